@@ -1,0 +1,54 @@
+// Bundles the product into dist/. Loading LangGraph from node_modules takes ten times as long as from a bundle.
+import { chmodSync, readFileSync, rmSync } from "node:fs";
+import { type BuildOptions, build } from "esbuild";
+
+/** What every run needs goes into the bundles; all other packages load from node_modules on first use. */
+const BUNDLED_PACKAGES = new Set([
+  "@langchain/core",
+  "@langchain/langgraph",
+  "@langchain/langgraph-checkpoint",
+  "@langchain/openai",
+  "commander",
+  "eventemitter3",
+  "ignore",
+  "jsonc-parser",
+  "lowdb",
+  "p-limit",
+  "picomatch",
+  "unbash",
+  "zod",
+]);
+
+const manifest: { dependencies: Record<string, string> } = JSON.parse(readFileSync("package.json", "utf8"));
+
+const common: BuildOptions = {
+  bundle: true,
+  platform: "node",
+  format: "cjs",
+  target: "node20",
+  outdir: "dist",
+  outExtension: { ".js": ".cjs" },
+  mainFields: ["module", "main"],
+  external: Object.keys(manifest.dependencies).filter((name) => !BUNDLED_PACKAGES.has(name)),
+  // A script compiled from a code cache cannot call import(); every supported Node can require() an ES module.
+  supported: { "dynamic-import": false },
+  define: { IS_BUNDLED: "true", "import.meta.url": "__filename" },
+  logLevel: "warning",
+};
+
+rmSync("dist", { recursive: true, force: true });
+await Promise.all([
+  build({
+    ...common,
+    entryPoints: { cli: "src/boot/cli.ts", worker: "src/boot/worker.ts", launcher: "src/launcher/main.ts" },
+    define: { ...common.define, BUILD_ID: JSON.stringify(Date.now().toString(36)) },
+  }),
+  build({
+    ...common,
+    entryPoints: { "cli.bundle": "src/cli/main.ts", "worker.bundle": "src/workers/main.ts" },
+    minifyWhitespace: true,
+    minifySyntax: true,
+    lineLimit: 200,
+  }),
+]);
+chmodSync("dist/cli.cjs", 0o755);

@@ -1,0 +1,22 @@
+import { CommanderError } from "commander";
+import { describeFault, Fault, USAGE_CODES } from "../core/fault.ts";
+import { exitWhenFlushed, report } from "./output.ts";
+import { program } from "./program.ts";
+
+// A reader that went away, such as `head`, is not our failure, and must not end work half-way.
+for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
+
+function statusFor(error: unknown): number {
+  if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
+  if (!(error instanceof Fault)) {
+    report(`runtime: ${error instanceof Error ? error.stack : error}`);
+    return 1;
+  }
+  report(`runtime: ${describeFault(error)}`);
+  return USAGE_CODES.some((code) => code === error.code) ? 2 : 1;
+}
+
+void program()
+  .parseAsync()
+  .then(() => Number(process.exitCode ?? 0), statusFor)
+  .then(exitWhenFlushed);

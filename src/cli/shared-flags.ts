@@ -1,0 +1,70 @@
+import { realpathSync, statSync } from "node:fs";
+import { resolve } from "node:path";
+import { type Command, InvalidArgumentError } from "commander";
+import { Fault } from "../core/fault.ts";
+import type { ClientContext } from "../settings/client-context.ts";
+
+export interface SharedFlags {
+  project?: string;
+  config?: string;
+  model?: string;
+  mode?: string;
+  allow?: string[];
+  deny?: string[];
+  trust?: boolean;
+  maxSteps?: number;
+  budget?: number;
+  budgetTokens?: number;
+  json?: boolean;
+}
+
+const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
+export function wholeNumber(value: string): number {
+  if (!/^[1-9]\d*$/.test(value)) throw new InvalidArgumentError("Give a whole number from 1.");
+  return Number(value);
+}
+
+function dollars(value: string): number {
+  const amount = Number(value.replace(/^\$/, ""));
+  if (!(amount > 0 && Number.isFinite(amount))) throw new InvalidArgumentError("Give an amount above 0, such as 2.50.");
+  return amount;
+}
+
+export const withSharedFlags = (command: Command): Command =>
+  command
+    .optionsGroup("Shared options:")
+    .option("--project <dir>", "the project folder (default: the current one)")
+    .option("--config <file>", "a further settings file")
+    .option("--model <name>", "the model to use")
+    .option("--mode <mode>", "ask, edits, plan, auto or bypass")
+    .option("--allow <rule>", "a permission rule to allow; repeatable", collect)
+    .option("--deny <rule>", "a permission rule to deny; repeatable", collect)
+    .option("--trust", "trust this project's own settings for this command")
+    .option("--max-steps <n>", "the most model replies in a turn", wholeNumber)
+    .option("--budget <usd>", "the most to spend, resumes included", dollars)
+    .option("--budget-tokens <n>", "the same in tokens", wholeNumber)
+    .option("--json", "print JSON")
+    .optionsGroup("Options:");
+
+export function clientContext(flags: SharedFlags, moreSettings: Record<string, unknown> = {}): ClientContext {
+  const folder = resolve(flags.project ?? ".");
+  if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) {
+    throw new Fault("bad_usage", `The project folder ${folder} does not exist.`, { remedy: "Correct --project." });
+  }
+  const layer = {
+    model: flags.model,
+    mode: flags.mode,
+    permissions: { allow: flags.allow, deny: flags.deny },
+    limits: { maxSteps: flags.maxSteps, budgetUsd: flags.budget, budgetTokens: flags.budgetTokens },
+    ...moreSettings,
+  };
+  return {
+    project: realpathSync(folder),
+    env: { ...process.env } as Record<string, string>,
+    configFile: flags.config && resolve(flags.config),
+    // Through JSON, so that flags not given are absent, in process as over a socket.
+    flags: JSON.parse(JSON.stringify(layer)),
+    isTrusting: flags.trust ?? false,
+  };
+}

@@ -1,0 +1,21 @@
+import { createRequire } from "node:module";
+import { dirname, join } from "node:path";
+import { fileURLToPath, pathToFileURL } from "node:url";
+
+/** Defined by the build, which also turns `import.meta.url` into the bundle's path. */
+declare const IS_BUNDLED: boolean | undefined;
+const isBundled = typeof IS_BUNDLED !== "undefined";
+
+const packageRoot = isBundled ? dirname(dirname(import.meta.url)) : fileURLToPath(new URL("../..", import.meta.url));
+
+/** The path of a file that ships with the package, such as `config/default.json`. */
+export const packageFile = (path: string): string => join(packageRoot, path);
+
+const SOURCES = { cli: "src/cli/main.ts", worker: "src/workers/main.ts", launcher: "src/launcher/main.ts" };
+
+/** How Node starts one of our programs: from its bundle, or in development from source through tsx. */
+export function entryPoint(name: keyof typeof SOURCES): { file: string; execArgv: string[] } {
+  if (isBundled) return { file: packageFile(`dist/${name}.cjs`), execArgv: [] };
+  const tsx = pathToFileURL(createRequire(import.meta.url).resolve("tsx")).href;
+  return { file: packageFile(SOURCES[name]), execArgv: ["--import", tsx] };
+}

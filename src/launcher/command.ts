@@ -1,0 +1,27 @@
+export type Environment = Readonly<Record<string, string>>;
+
+export interface Command {
+  argv: readonly string[];
+  cwd: string;
+  /** The whole environment: nothing is inherited. */
+  env: Environment;
+  /** Whose process group this is: an agent's or a batch's id. See `Launcher.endOwnedBy`. */
+  owner: string;
+  /** Without it, stdin is empty. */
+  stdin?: string;
+  timeoutMs: number;
+  /** For each stream. Past it, the start and the end are kept, with a note of the size left out between them. */
+  maxOutputBytes: number;
+  /** Interleaves stderr with stdout, as a terminal would. */
+  mergesStderr?: boolean;
+}
+
+export interface CommandResult {
+  /** Null when a signal ended it. */
+  exitCode: number | null;
+  signal?: string;
+  timedOut: boolean;
+  stdout: string;
+  stderr: string;
+  omittedBytes: number;
+}

@@ -1,0 +1,27 @@
+/** What a tool call would do, as the gate judges it. Paths are absolute, with links not yet resolved. */
+export type Access =
+  | { kind: "read"; path: string }
+  /** Lists or searches below a path. The tool leaves out whatever `Policy.hides`. */
+  | { kind: "search"; path: string }
+  | { kind: "write"; path: string }
+  | { kind: "command"; command: string; cwd: string }
+  | { kind: "task"; agentType: string }
+  | { kind: "fetch"; url: string }
+  /** An MCP or custom tool, judged by its name. */
+  | { kind: "external"; isReadOnly: boolean }
+  /** Touches only the agent's own state: its todo list, its jobs. */
+  | { kind: "own" };
+
+/** How a call runs once it may. */
+export interface Clearance {
+  /** It changes nothing, so it runs in the safe pool and may be repeated after a crash. */
+  isSafe: boolean;
+  /** A command that must go through `Policy.confine`. */
+  isConfined: boolean;
+}
+
+export type Verdict =
+  | ({ decision: "allow" } & Clearance)
+  /** `rules` are the narrowest allow rules that would let it run unasked; none when it must be asked every time. */
+  | ({ decision: "ask"; reason: string; rules: string[] } & Clearance)
+  | { decision: "deny"; reason: string };
