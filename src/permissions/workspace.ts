@@ -1,0 +1,138 @@
+import { join, resolve } from "node:path";
+import type { Environment } from "../launcher/command.ts";
+import type { Launcher } from "../launcher/launcher.ts";
+import type { Mode, Settings } from "../settings/schema.ts";
+import { compilePathRule, type PathRule } from "./path-rules.ts";
+import { below, destinationOf, isInside, nearestWith } from "./paths.ts";
+import { CREDENTIALS, isEnvFile, isGoverningName, STARTUP_FILES } from "./protected-paths.ts";
+import { PATH_TOOLS, parseRule, type Rule } from "./rules.ts";
+
+export interface PolicyOptions {
+  settings: Pick<Settings, "permissions" | "sandbox">;
+  mode: Mode;
+  project: string;
+  /** The state folder first, then any socket folder. */
+  stateFolders: string[];
+  configFile?: string;
+  /** The client's, less keys. */
+  env: Environment;
+  launcher: Launcher;
+}
+
+export interface Worktree {
+  checkout: string;
+  gitFolder: string;
+}
+
+export type RuleList = "allow" | "ask" | "deny";
+
+/** What all the agents of one policy share. Paths are real: their links are resolved. */
+export class Ground {
+  readonly options: PolicyOptions;
+  readonly project: string;
+  readonly home: string;
+  readonly rules: Record<RuleList, Rule[]>;
+  readonly pathRules: Record<RuleList, PathRule[]>;
+  readonly stateFolders: string[];
+  readonly additionalFolders: string[];
+  #credentials?: string[];
+  #startupFiles?: string[];
+
+  constructor(options: PolicyOptions) {
+    const { allow, ask, deny, additionalDirectories } = options.settings.permissions;
+    this.options = options;
+    this.project = destinationOf(options.project);
+    this.home = destinationOf(options.env.HOME || "/nonexistent");
+    this.rules = { allow: allow.map(parseRule), ask: ask.map(parseRule), deny: deny.map(parseRule) };
+    const compile = (list: RuleList): PathRule[] =>
+      this.rules[list]
+        .filter((rule) => PATH_TOOLS.includes(rule.tool))
+        .map((rule) => compilePathRule(rule, list !== "allow", this));
+    this.pathRules = { allow: compile("allow"), ask: compile("ask"), deny: compile("deny") };
+    this.stateFolders = options.stateFolders.map((folder) => destinationOf(folder));
+    this.additionalFolders = additionalDirectories.map((folder) => this.settingPath(folder));
+  }
+
+  /** A path as settings give it: from the project, or from the home folder after `~`. */
+  settingPath(path: string): string {
+    return destinationOf(/^~(\/|$)/.test(path) ? join(this.home, path.slice(1)) : resolve(this.project, path));
+  }
+
+  get credentials(): string[] {
+    this.#credentials ??= CREDENTIALS.map((name) => destinationOf(join(this.home, name)));
+    return this.#credentials;
+  }
+
+  /** Files that govern the agent or run later, and whose names do not say so. */
+  get startupFiles(): string[] {
+    const { configFile } = this.options;
+    this.#startupFiles ??= [...STARTUP_FILES.map((name) => join(this.home, name)), ...(configFile ? [configFile] : [])]
+      // A project's `.claude` may be a link to a folder of any name.
+      .concat([".runtime", ".claude", ".mcp.json"].map((name) => join(this.project, name)))
+      .map((path) => destinationOf(resolve(this.project, path)));
+    return this.#startupFiles;
+  }
+}
+
+/** Where one agent works, and what each real path is to it. */
+export class Workspace {
+  readonly ground: Ground;
+  readonly root: string;
+  readonly worktree?: Worktree;
+  /** The root, or the whole worktree where the root is a folder inside one. */
+  readonly top: string;
+  /** Where it reads freely, and edits freely in the modes that allow that. */
+  readonly folders: string[];
+  /** Where the relative patterns of deny and ask rules start. */
+  readonly bases: string[];
+
+  constructor(ground: Ground, root: string, worktree?: Worktree) {
+    this.ground = ground;
+    this.root = destinationOf(root);
+    this.top = this.root;
+    const bases = new Set([this.root, ground.project]);
+    if (worktree) {
+      this.worktree = { checkout: destinationOf(worktree.checkout), gitFolder: destinationOf(worktree.gitFolder) };
+      this.top = nearestWith(".git", this.root) ?? this.root;
+      bases.add(join(this.top, below(this.worktree.checkout, ground.project) ?? ""));
+    }
+    this.bases = [...bases];
+    this.folders = [this.top, ...ground.additionalFolders];
+  }
+
+  holds(path: string): boolean {
+    return this.folders.some((folder) => isInside(folder, path));
+  }
+
+  /** Worktrees lie in the state folder, and each is its own task's to use. */
+  isState(path: string): boolean {
+    return this.ground.stateFolders.some(
+      (folder) => isInside(folder, path) && !(below(folder, this.top) && isInside(this.top, path)),
+    );
+  }
+
+  isCheckout(path: string): boolean {
+    if (!this.worktree || isInside(this.top, path)) return false;
+    return isInside(this.worktree.checkout, path) || isInside(this.worktree.gitFolder, path);
+  }
+
+  /** Not read unasked. */
+  isSecret(path: string): boolean {
+    return isEnvFile(path) || this.isState(path) || this.ground.credentials.some((place) => isInside(place, path));
+  }
+
+  /** Not changed unasked, whatever the rules allow. */
+  isProtected(path: string): boolean {
+    return (
+      this.isSecret(path) ||
+      (below(this.top, path) ?? path).split("/").some(isGoverningName) ||
+      this.ground.startupFiles.some((place) => isInside(place, path) && !isInside(place, this.top))
+    );
+  }
+
+  /** The first rule of a list, for one of these tools, that covers the path. */
+  ruleFor(list: RuleList, tools: readonly string[], path: string): PathRule | undefined {
+    const bases = list === "allow" ? [this.root] : this.bases;
+    return this.ground.pathRules[list].find((rule) => tools.includes(rule.tool) && rule.covers(path, bases));
+  }
+}
