@@ -9,11 +9,14 @@ export interface Command {
   owner: string;
   /** Without it, stdin is empty. */
   stdin?: string;
+  /** `Infinity` for none. */
   timeoutMs: number;
   /** For each stream. Past it, the start and the end are kept, with a note of the size left out between them. */
   maxOutputBytes: number;
   /** Interleaves stderr with stdout, as a terminal would. */
   mergesStderr?: boolean;
+  /** It puts nothing in the background, so the launcher need not look for processes that outlive it. */
+  leavesNothing?: boolean;
 }
 
 export interface CommandResult {
