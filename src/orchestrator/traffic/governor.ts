@@ -1,0 +1,155 @@
+import { Fault, type FaultData } from "../../core/fault.ts";
+import type { Attempt } from "../../model/client.ts";
+import { backOffMs } from "./back-off.ts";
+import { LearnedLimits } from "./learned-limits.ts";
+import { Line } from "./line.ts";
+import { type Demand, type Mark, StatedLimits } from "./stated-limits.ts";
+
+/** A provider that asks for a longer wait has a daily or monthly limit, and nobody should sit through that. */
+const LONGEST_PAUSE_MS = 15 * 60_000;
+/** How long after an interactive request a slot stays free for the next one. */
+const KEEP_SLOT_MS = 10 * 60_000;
+
+export interface Ask extends Demand {
+  isInteractive: boolean;
+  /** How many refusals in a row, with nobody served between them, this agent sits through. */
+  retries: number;
+}
+
+/** One request in flight. */
+export interface Slot {
+  ask: Ask;
+  mark: Mark;
+}
+
+export interface GovernorSnapshot {
+  inFlight: number;
+  queued: number;
+  /** Requests in flight, as set or as learned. Null is no limit. */
+  cap: number | null;
+  /** As learned from refusals. */
+  requestsPerSecond: number | null;
+  pausedMs: number;
+}
+
+/** Decides when each request to one endpoint, under one key, may go. */
+export class Governor {
+  #size: number;
+  #inFlight = 0;
+  #pausedAt = -Infinity;
+  #pausedUntil = -Infinity;
+  /** Pauses in a row with nobody served between them. */
+  #strikes = 0;
+  #interactiveAt = -Infinity;
+  #timer: NodeJS.Timeout | undefined;
+  readonly #stated = new StatedLimits();
+  readonly #learned = new LearnedLimits();
+  readonly #interactive = new Line<Ask, Slot>(() => this.#serve());
+  readonly #background = new Line<Ask, Slot>(() => this.#serve());
+  /** The last fault that ended all waiting. Those who began to wait before it, here or elsewhere, fail with it. */
+  stop: Fault | undefined;
+
+  constructor(size: number) {
+    this.#size = size;
+  }
+
+  resize(size: number): void {
+    this.#size = size;
+    this.#serve();
+  }
+
+  snapshot(): GovernorSnapshot {
+    const finite = (value: number): number | null => (Number.isFinite(value) ? Number(value.toFixed(2)) : null);
+    return {
+      inFlight: this.#inFlight,
+      queued: this.#interactive.size + this.#background.size,
+      cap: finite(Math.min(this.#size, this.#learned.cap)),
+      requestsPerSecond: finite(this.#learned.perSecond),
+      pausedMs: Math.max(0, Math.round(this.#pausedUntil - performance.now())),
+    };
+  }
+
+  acquire(
+    ask: Ask,
+    signal: AbortSignal,
+    onWait: (cause: "rate limit" | "modelRequests") => void,
+  ): Slot | Promise<Slot> {
+    const now = performance.now();
+    if (ask.isInteractive) this.#interactiveAt = now;
+    const line = ask.isInteractive ? this.#interactive : this.#background;
+    const isNext = line.size === 0 && this.#interactive.size === 0;
+    if (isNext && this.#readyAt(ask, now) <= now) return this.#send(ask, now);
+    onWait(this.#fits(ask, this.#size, now) ? "rate limit" : "modelRequests");
+    const turn = line.join(ask, signal);
+    if (isNext) this.#serve();
+    return turn;
+  }
+
+  /** Frees the slot. Returns the wait that a refusal set for everyone, or the fault that ends all waiting. */
+  release({ ask, mark }: Slot, attempt: Attempt): number | Fault {
+    const now = performance.now();
+    this.#inFlight -= 1;
+    const { tokens, rate } = attempt;
+    this.#stated.settle(ask, mark, tokens ? tokens.inputTokens + tokens.outputTokens : 0, rate);
+    let stop: Fault | undefined;
+    if (attempt.ok) {
+      this.#strikes = 0;
+      this.#learned.served();
+    } else if (attempt.fault.code === "model_auth" || attempt.fault.code === "model_quota") {
+      stop = Fault.from(attempt.fault);
+    } else if (attempt.fault.code === "model_rate_limited") {
+      if (mark.at > this.#pausedAt) {
+        this.#pausedAt = now;
+        this.#strikes += 1;
+      }
+      this.#learned.refused(this.#inFlight);
+      const waitMs = rate?.retryAfterMs ?? backOffMs(this.#strikes);
+      if (waitMs > LONGEST_PAUSE_MS || this.#strikes > ask.retries) stop = refusedForGood(attempt.fault);
+      else this.#pausedUntil = Math.max(this.#pausedUntil, now + waitMs);
+    }
+    if (stop) {
+      this.stop = stop;
+      this.#interactive.rejectAll(stop);
+      this.#background.rejectAll(stop);
+    }
+    this.#serve();
+    return stop ?? Math.max(0, this.#pausedUntil - now);
+  }
+
+  #fits(ask: Ask, cap: number, now: number): boolean {
+    const isSlotKept = !ask.isInteractive && cap > 1 && now - this.#interactiveAt < KEEP_SLOT_MS;
+    return this.#inFlight + (isSlotKept ? 2 : 1) <= cap;
+  }
+
+  /** Infinity while only the end of a request can make room. */
+  #readyAt(ask: Ask, now: number): number {
+    if (!this.#fits(ask, Math.min(this.#size, Math.floor(this.#learned.cap)), now)) return Infinity;
+    return Math.max(this.#pausedUntil, this.#learned.dueAt, this.#stated.readyAt(ask));
+  }
+
+  #send(ask: Ask, now: number): Slot {
+    this.#inFlight += 1;
+    this.#learned.send(now);
+    return { ask, mark: this.#stated.send(ask, now) };
+  }
+
+  #serve(): void {
+    clearTimeout(this.#timer);
+    for (;;) {
+      const waiter = this.#interactive.first ?? this.#background.first;
+      if (!waiter) return;
+      const now = performance.now();
+      const readyAt = this.#readyAt(waiter.ask, now);
+      if (readyAt > now) {
+        if (readyAt < Infinity) this.#timer = setTimeout(() => this.#serve(), Math.ceil(readyAt - now));
+        return;
+      }
+      waiter.grant(this.#send(waiter.ask, now));
+    }
+  }
+}
+
+const refusedForGood = ({ message }: FaultData): Fault =>
+  new Fault("model_quota", `The provider serves no requests for now. ${message}`, {
+    remedy: "Check the account's limits, and resume when they allow.",
+  });

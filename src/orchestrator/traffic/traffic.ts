@@ -1,0 +1,37 @@
+import { Governor, type GovernorSnapshot } from "./governor.ts";
+import { Lane, type LaneOptions } from "./lane.ts";
+
+export type { Admission, Lane, LaneOptions, Permit, Settlement, WaitCause } from "./lane.ts";
+
+export interface EndpointSnapshot extends GovernorSnapshot {
+  baseUrl: string;
+}
+
+const sizeOf = (modelRequests: number | "auto"): number => (modelRequests === "auto" ? Infinity : modelRequests);
+
+/** All of a host's model traffic: one governor for each base URL and key. */
+export class ModelTraffic {
+  #size: number;
+  readonly #endpoints = new Map<string, { baseUrl: string; governor: Governor }>();
+
+  constructor(modelRequests: number | "auto") {
+    this.#size = sizeOf(modelRequests);
+  }
+
+  resize(modelRequests: number | "auto"): void {
+    this.#size = sizeOf(modelRequests);
+    for (const { governor } of this.#endpoints.values()) governor.resize(this.#size);
+  }
+
+  snapshot(): EndpointSnapshot[] {
+    return [...this.#endpoints.values()].map(({ baseUrl, governor }) => ({ baseUrl, ...governor.snapshot() }));
+  }
+
+  lane(options: LaneOptions): Lane {
+    const { baseUrl, apiKey = "" } = options.endpoint;
+    const key = `${baseUrl} ${apiKey}`;
+    const known = this.#endpoints.get(key) ?? { baseUrl, governor: new Governor(this.#size) };
+    this.#endpoints.set(key, known);
+    return new Lane(known.governor, options);
+  }
+}
