@@ -1,28 +1,33 @@
 import * as z from "zod";
+import { baseUrlProblem } from "./address.ts";
+import { PRESETS } from "./presets.ts";
 
 const count = z.int().min(1);
+const baseUrl = z.string().refine((text) => !baseUrlProblem(text), { error: (issue) => baseUrlProblem(String(issue.input)) });
+const variableName = z.string().regex(/^[A-Za-z_]\w*$/, "expected the name of an environment variable, not the key itself");
 const rules = z.array(z.string());
 
 export const Mode = z.enum(["ask", "edits", "plan", "auto", "bypass"]);
 export type Mode = z.infer<typeof Mode>;
 
-/** Settings once every layer has been applied. */
+/** Settings once every layer has been applied. Descriptions are in scripts/settings-schema.ts, off the start-up path. */
 export const Settings = z.strictObject({
-  provider: z.string().nullable(),
+  provider: z.enum(PRESETS.map((preset) => preset.name)).nullable(),
   protocol: z.enum(["openai", "openai-responses", "anthropic"]).nullable(),
-  baseUrl: z.string().nullable(),
-  apiKeyEnv: z.string().nullable(),
-  model: z.string().nullable(),
+  baseUrl: baseUrl.nullable(),
+  apiKeyEnv: variableName.nullable(),
+  model: z.string().min(1).nullable(),
   maxOutputTokens: count.nullable(),
   temperature: z.number().min(0).nullable(),
   reasoningEffort: z.string().nullable(),
+  acceptsImages: z.boolean().nullable(),
   /** Null: `ask` for a session, `auto` for a batch. */
   mode: Mode.nullable(),
   concurrency: z.strictObject({
     workers: count,
     tasks: count,
     subagents: count,
-    modelRequests: z.union([count, z.literal("auto")]),
+    modelRequests: z.union([count, z.literal("auto")], 'expected a whole number from 1, or "auto"'),
     safeTools: count,
     unsafeTools: count,
   }),

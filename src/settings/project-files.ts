@@ -1,0 +1,43 @@
+import { realpathSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { parseEnv } from "node:util";
+import { type Entry, keyOf } from "./entries.ts";
+import { MODEL_VARIABLES } from "./presets.ts";
+import { projectSettingsFile, readSettingsFile, readSmallFile, userSettingsFile } from "./settings-file.ts";
+
+/** All that a project's own files say. Whatever is read here is covered by trust. */
+export interface ProjectFiles {
+  settings: Entry[];
+  /** From `.env`: each entry's path is the variable's name. */
+  variables: Entry[];
+}
+
+/** `named` are the layers outside the project, whose `apiKeyEnv` may name a further variable to take from `.env`. */
+export function readProjectFiles(home: string, project: string, named: readonly Entry[]): ProjectFiles {
+  const file = projectSettingsFile(project);
+  const found = readSettingsFile(file) ?? [];
+  // In the home folder, the project's file is the user's own.
+  const settings = found.length > 0 && isSameFile(file, userSettingsFile(home)) ? [] : found;
+  const wanted = [...MODEL_VARIABLES, ...keyVariablesIn([...named, ...settings])];
+  const source = join(project, ".env");
+  const variables = Object.entries(readDotEnv(source))
+    .filter(([name, value]) => wanted.includes(name) && value?.trim())
+    .map(([name, value]) => ({ path: [name], value, source }));
+  return { settings, variables };
+}
+
+export const keyVariablesIn = (entries: readonly Entry[]): string[] =>
+  entries.flatMap((entry) => (keyOf(entry) === "apiKeyEnv" && typeof entry.value === "string" ? entry.value : []));
+
+const isSameFile = (a: string, b: string): boolean =>
+  statSync(b, { throwIfNoEntry: false }) !== undefined && realpathSync(a) === realpathSync(b);
+
+function readDotEnv(file: string): Record<string, string | undefined> {
+  try {
+    const bytes = readSmallFile(file);
+    return bytes ? (parseEnv(new TextDecoder().decode(bytes)) as Record<string, string>) : {};
+  } catch {
+    // The name is not ours alone: it is often a Python environment's folder, or a secret manager's pipe.
+    return {};
+  }
+}
