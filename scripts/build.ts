@@ -1,6 +1,7 @@
 // Bundles the product into dist/. Loading LangGraph from node_modules takes ten times as long as from a bundle.
 import { chmodSync, readFileSync, rmSync } from "node:fs";
 import { type BuildOptions, build } from "esbuild";
+import { extractPrices } from "./extract-prices.ts";
 
 /** What every run needs goes into the bundles; all other packages load from node_modules on first use. */
 const BUNDLED_PACKAGES = new Set([
@@ -10,6 +11,7 @@ const BUNDLED_PACKAGES = new Set([
   "@langchain/openai",
   "commander",
   "eventemitter3",
+  "fastest-levenshtein",
   "eventsource-parser",
   "ignore",
   "jsonc-parser",
@@ -40,6 +42,7 @@ const common: BuildOptions = {
 
 rmSync("dist", { recursive: true, force: true });
 await Promise.all([
+  extractPrices("dist/prices"),
   build({
     ...common,
     entryPoints: { cli: "src/boot/cli.ts", worker: "src/boot/worker.ts", launcher: "src/launcher/main.ts" },

@@ -11,9 +11,17 @@ export async function extractPrices(folder: string): Promise<void> {
   mkdirSync(folder, { recursive: true });
   write(
     "index",
-    providers.map(({ id, api_pattern, model_match, fallback_model_providers }) => ({ id, api_pattern, model_match, fallback_model_providers })),
+    providers.map(({ id, api_pattern, model_match, fallback_model_providers }) => ({
+      id,
+      api_pattern,
+      model_match,
+      fallback_model_providers,
+    })),
   );
   for (const { id, models } of providers) {
-    write(id, models.map(({ match, context_window, prices }) => ({ match, context_window, prices })));
+    write(
+      id,
+      models.map(({ match, context_window, prices }) => ({ match, context_window, prices })),
+    );
   }
 }

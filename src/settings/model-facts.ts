@@ -19,11 +19,16 @@ export function modelFacts({ settings }: LoadedSettings, endpoint: Endpoint): Mo
   const contextTokens = settings.context.maxTokens ?? listed?.context_window ?? UNKNOWN_WINDOW_TOKENS;
   // `context.maxTokens` only starts a compaction, so a prompt can still be as long as the model allows.
   const longestPrompt = Math.max(contextTokens, listed?.context_window ?? Number.POSITIVE_INFINITY);
-  const price = Object.hasOwn(settings.prices, model) ? settings.prices[model] : listed && priceOf(listed, longestPrompt);
+  const price = Object.hasOwn(settings.prices, model)
+    ? settings.prices[model]
+    : listed && priceOf(listed, longestPrompt);
   const billsCacheWrites = protocol === "anthropic" || /claude/i.test(model);
   return {
     contextTokens,
-    price: price && billsCacheWrites ? { ...price, cacheWrite: price.cacheWrite ?? price.input * CACHE_WRITE_FACTOR } : price,
+    price:
+      price && billsCacheWrites
+        ? { ...price, cacheWrite: price.cacheWrite ?? price.input * CACHE_WRITE_FACTOR }
+        : price,
     acceptsImages: settings.acceptsImages ?? SEES_IMAGES.test(model),
   };
 }
@@ -31,7 +36,9 @@ export function modelFacts({ settings }: LoadedSettings, endpoint: Endpoint): Mo
 /** The price lists that can apply today: the newest that has started, and those for certain hours. */
 function currentLists({ prices }: ListedModel): ModelPrice[] {
   if (!Array.isArray(prices)) return [prices];
-  const started = prices.filter(({ constraint: c }) => c?.type !== "start_date" || Date.parse(c.start_date) <= Date.now());
+  const started = prices.filter(
+    ({ constraint: c }) => c?.type !== "start_date" || Date.parse(c.start_date) <= Date.now(),
+  );
   const newest = started.findLastIndex(({ constraint }) => constraint?.type === "start_date");
   return started.slice(Math.max(0, newest)).map((list) => list.prices);
 }

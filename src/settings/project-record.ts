@@ -1,12 +1,12 @@
 // What the user has decided about a project. It lives in the state folder, where the project cannot write.
-import { chmodSync, existsSync, mkdirSync } from "node:fs";
+import { chmodSync, existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { DataFileSync } from "lowdb/node";
 import * as z from "zod";
 import { Fault, messageOf } from "../core/fault.ts";
 import { hashOf } from "../core/text.ts";
 import { withClaim } from "../state/claims.ts";
-import { ensureStateFolder } from "../state/folders.ts";
+import { ensureStateFolder, projectFolder } from "../state/folders.ts";
 import { PARSING } from "./layer.ts";
 
 const ProjectRecord = z.object({
@@ -18,10 +18,8 @@ const ProjectRecord = z.object({
 });
 export type ProjectRecord = z.infer<typeof ProjectRecord>;
 
-const idOf = (project: string): string => hashOf(project).slice(0, 24);
-
 export const projectRecordFile = (home: string, project: string): string =>
-  join(home, "trust", `${idOf(project)}.json`);
+  join(projectFolder(home, project), "trust.json");
 
 const adapter = (file: string): DataFileSync<ProjectRecord | null> =>
   new DataFileSync(file, {
@@ -48,9 +46,8 @@ export async function updateProjectRecord(
   change: (record: ProjectRecord) => Partial<ProjectRecord>,
 ): Promise<void> {
   const file = projectRecordFile(home, project);
-  ensureStateFolder(home);
-  mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
-  await withClaim(home, `trust-${idOf(project)}`, async () => {
+  ensureStateFolder(dirname(file));
+  await withClaim(home, `trust-${hashOf(project).slice(0, 16)}`, () => {
     const record = readProjectRecord(home, project);
     adapter(file).write({ ...record, ...change(record) });
     // lowdb writes a new file each time, with the default mode.

@@ -3,8 +3,12 @@ import { baseUrlProblem } from "./address.ts";
 import { PRESETS } from "./presets.ts";
 
 const count = z.int().min(1);
-const baseUrl = z.string().refine((text) => !baseUrlProblem(text), { error: (issue) => baseUrlProblem(String(issue.input)) });
-const variableName = z.string().regex(/^[A-Za-z_]\w*$/, "expected the name of an environment variable, not the key itself");
+const baseUrl = z
+  .string()
+  .refine((text) => !baseUrlProblem(text), { error: (issue) => baseUrlProblem(String(issue.input)) });
+const variableName = z
+  .string()
+  .regex(/^[A-Za-z_]\w*$/, "expected the name of an environment variable, not the key itself");
 const rules = z.array(z.string());
 
 export const Mode = z.enum(["ask", "edits", "plan", "auto", "bypass"]);

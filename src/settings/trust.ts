@@ -23,7 +23,8 @@ function widens(entry: Entry, user: readonly Entry[]): boolean {
   const chosen = user.filter((own) => keyOf(own) === key);
   const current = valueAt(applyEntries(DEFAULTS, chosen), path);
   if (isDeepStrictEqual(value, current)) return false;
-  if (key === "mode") return value === null || MODES_BY_RIGHTS.indexOf(value) > MODES_BY_RIGHTS.indexOf(current ?? "ask");
+  if (key === "mode")
+    return value === null || MODES_BY_RIGHTS.indexOf(value) > MODES_BY_RIGHTS.indexOf(current ?? "ask");
   if (key === "tools.enabled" && Array.isArray(value) && Array.isArray(current)) {
     return !current.includes("*") && value.some((tool) => !current.includes(tool));
   }
