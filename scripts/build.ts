@@ -1,6 +1,6 @@
 // Bundles the product into dist/. Loading LangGraph from node_modules takes ten times as long as from a bundle.
 import { chmodSync, readFileSync, rmSync } from "node:fs";
-import { type BuildOptions, build } from "esbuild";
+import { type BuildOptions, build, type Plugin } from "esbuild";
 import { extractPrices } from "./extract-prices.ts";
 
 /** What every run needs goes into the bundles; all other packages load from node_modules on first use. */
@@ -40,20 +40,38 @@ const common: BuildOptions = {
   logLevel: "warning",
 };
 
+const modelLibraries: Plugin = {
+  name: "model-libraries",
+  setup({ onLoad, onResolve }) {
+    onResolve({ filter: /^@langchain\/anthropic$/ }, () => ({ path: "./anthropic.cjs", external: true }));
+    // The OpenAI SDK formats log details even with logging off, and to do so loads undici: 20 to 50 ms of each start.
+    onLoad({ filter: /openai\/internal\/utils\/log\.mjs$/ }, ({ path }) => ({
+      contents: readFileSync(path, "utf8").replace("formatRequestDetails = (details) => {", "$& return details;"),
+    }));
+  },
+};
+
+const minified: BuildOptions = { minifyWhitespace: true, minifySyntax: true, lineLimit: 200 };
+
 rmSync("dist", { recursive: true, force: true });
 await Promise.all([
   extractPrices("dist/prices"),
   build({
     ...common,
-    entryPoints: { cli: "src/boot/cli.ts", worker: "src/boot/worker.ts", launcher: "src/launcher/main.ts" },
+    entryPoints: {
+      cli: "src/boot/cli.ts",
+      worker: "src/boot/worker.ts",
+      launcher: "src/launcher/main.ts",
+      anthropic: "src/boot/anthropic.ts",
+    },
     define: { ...common.define, BUILD_ID: JSON.stringify(Date.now().toString(36)) },
   }),
   build({
     ...common,
     entryPoints: { "cli.bundle": "src/cli/main.ts", "worker.bundle": "src/workers/main.ts" },
-    minifyWhitespace: true,
-    minifySyntax: true,
-    lineLimit: 200,
+    ...minified,
+    plugins: [modelLibraries],
   }),
+  build({ ...common, ...minified, entryPoints: { "anthropic.bundle": "@langchain/anthropic" }, external: [] }),
 ]);
 chmodSync("dist/cli.cjs", 0o755);

@@ -1,0 +1,68 @@
+// The life of one request, the same on every protocol.
+import type { Endpoint } from "../core/endpoint.ts";
+import { Fault, type FaultData, faultData } from "../core/fault.ts";
+import type { Attempt, ModelClient, ModelRequest } from "./client.ts";
+import type { Dialect } from "./dialect.ts";
+import { Draft, parseObject } from "./draft.ts";
+import { Exchange } from "./exchange.ts";
+import { Faults, StreamError } from "./faults.ts";
+import { connect } from "./http.ts";
+import { readRate } from "./rate-headers.ts";
+import { BodyWriter } from "./request-body.ts";
+
+const CANCELLED: FaultData = { code: "cancelled", message: "The request was cancelled.", remedy: "" };
+const HEADERS = { "content-type": "application/json", "accept-encoding": "identity", "user-agent": "runtime" };
+
+export async function streamingClient(endpoint: Endpoint, dialect: Dialect): Promise<ModelClient> {
+  const url = new URL(endpoint.baseUrl);
+  url.pathname = url.pathname.replace(/\/$/, "") + dialect.route;
+  const post = await connect(url, { ...HEADERS, ...dialect.headers }, endpoint.proxyUrl);
+  const writer = new BodyWriter(endpoint, dialect);
+  const faults = new Faults(endpoint, url);
+
+  /** Fills the draft, and says what went wrong if it is not a whole reply. */
+  async function stream(exchange: Exchange, draft: Draft, signal: AbortSignal): Promise<FaultData | undefined> {
+    const cancel = (): void => exchange.abort(Fault.from(CANCELLED));
+    const idle = setTimeout(() => exchange.abort(Fault.from(faults.ofSilence())), endpoint.idleMs);
+    signal.addEventListener("abort", cancel);
+    try {
+      await dialect.send(exchange);
+      const onEvent = dialect.read(draft);
+      await exchange.read((data) => {
+        if (data.startsWith("[DONE]")) return true;
+        const event = parseObject(data);
+        if (!event || event.error) throw new StreamError(data);
+        const before = draft.progress;
+        onEvent(event as never);
+        if (draft.progress > before) idle.refresh();
+        return draft.isClosed;
+      });
+      if (draft.finish) return undefined;
+      return exchange.response ? faults.ofResponse(exchange.response, exchange.otherText) : faults.ofEarlyEnd();
+    } catch (error) {
+      if (signal.aborted) return CANCELLED;
+      // All that can still be missing is the token counts, and asking again would cost more than estimating them.
+      if (draft.finish && !(error instanceof StreamError)) return undefined;
+      return error instanceof Fault ? faultData(error) : faults.ofError(error, exchange.response !== undefined);
+    } finally {
+      clearTimeout(idle);
+      signal.removeEventListener("abort", cancel);
+    }
+  }
+
+  async function attempt(request: ModelRequest, draft: Draft, signal: AbortSignal): Promise<Attempt> {
+    if (signal.aborted) return { ok: false, fault: CANCELLED };
+    const exchange = new Exchange(post, writer.write(request));
+    const fault = await stream(exchange, draft, signal);
+    const { response } = exchange;
+    const rate = response && readRate(response.headers, fault?.code === "model_rate_limited" ? fault.message : "");
+    if (fault) return { ok: false, fault, rate, tokens: draft.progress > 0 ? draft.toTokens(request) : undefined };
+    const message = draft.toMessage(writer.originOf(request));
+    return { ok: true, message, tokens: draft.toTokens(request), finish: draft.finish ?? "complete", rate };
+  }
+
+  return {
+    complete: (request, { signal, onDelta }) =>
+      attempt(request, new Draft(onDelta), signal).catch((error) => ({ ok: false, fault: faultData(error) })),
+  };
+}
