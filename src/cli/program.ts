@@ -8,5 +8,22 @@ export const define = (parent: Command, usage: string, description: string, exam
 
 export function program(): Command {
   const root = new Command("runtime").description("Runs many coding agents at once.").exitOverride();
+
+  const config = root.command("config").description("Show or change the settings");
+  define(config, "show", "List the settings in force, with the source of each", "runtime config show").action(
+    async (flags) => (await import("./commands/config.ts")).showSettings(flags),
+  );
+  define(config, "get <key>", "Print one setting", "runtime config get concurrency.tasks").action(async (key, flags) =>
+    (await import("./commands/config.ts")).getSetting(key, flags),
+  );
+  define(
+    config,
+    "set <key> <value>",
+    "Change one setting in your own file",
+    "runtime config set concurrency.tasks 32",
+  ).action(async (key, value, flags) => (await import("./commands/config.ts")).setSetting(key, value, flags));
+  define(root, "trust", "Let this project's own settings and .env take effect", "runtime trust")
+    .option("--revoke", 'withdraw the trust, and forget the "always" answers given here')
+    .action(async (flags) => (await import("./commands/trust.ts")).trust(flags));
   return root;
 }

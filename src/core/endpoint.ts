@@ -6,6 +6,8 @@ export interface Price {
   output: number;
   cachedInput?: number;
   cacheWrite?: number;
+  /** Where long prompts cost more: the lower price for a prompt of at most `upToTokens`. */
+  shortPrompt?: { upToTokens: number; price: Price };
 }
 
 /** All that is needed to call one model. It holds a key, so it goes to worker threads but never to disk or clients. */

@@ -1,6 +1,7 @@
-import type { Endpoint } from "../core/endpoint.ts";
+import type { Endpoint, Protocol } from "../core/endpoint.ts";
 import { Fault } from "../core/fault.ts";
 import { baseUrlProblem, isLoopback, normaliseBaseUrl, originOf } from "./address.ts";
+import { type Entry, valueAt } from "./entries.ts";
 import type { LoadedSettings } from "./load.ts";
 import { PRESETS, type Preset, presetNamed } from "./presets.ts";
 import { proxyFor } from "./proxy.ts";
@@ -12,22 +13,29 @@ const SET_MODEL = "RUNTIME_MODEL (or pass --model, or run `runtime config set mo
 const unusable = ({ notices }: LoadedSettings, message: string, remedy: string): Fault =>
   new Fault("bad_settings", message, { remedy: [remedy, ...notices].join(" ") });
 
+interface Route {
+  address: string;
+  protocol: Protocol;
+  /** The preset in use. */
+  chosen: Preset | undefined;
+  /** The provider whose own address this is. */
+  owner: Preset | undefined;
+}
+
 /** Where a model is and how to call it. Throws `bad_settings`, saying what to set, when that is not clear. */
 export function resolveEndpoint(loaded: LoadedSettings, model?: string): Endpoint {
   const { settings } = loaded;
-  const chosen = presetNamed(settings.provider) ?? (settings.baseUrl ? undefined : presetInSight(loaded));
-  const address = settings.baseUrl ?? presetAddress(loaded, chosen);
-  const owner = PRESETS.find((preset) => originOf(preset.baseUrl) === originOf(address) && preset.apiKeyEnv);
-  const speaker = chosen ?? presetNamed("openai");
-  const protocol =
-    settings.protocol ?? (speaker === owner ? undefined : speaker?.protocolElsewhere) ?? speaker?.protocol ?? "openai";
   const name = model ?? settings.model;
+  const route = routeOf(loaded, name);
+  const { address, protocol } = route;
   if (!name) throw unusable(loaded, "No model is configured.", `Set ${SET_MODEL} to a model that ${address} serves.`);
+  const apiKeyEnv = keyVariableFor(loaded, route);
   return {
-    provider: (owner ?? chosen)?.name,
+    provider: (route.owner ?? route.chosen)?.name,
     protocol,
     baseUrl: normaliseBaseUrl(address, protocol),
-    ...keyFor(loaded, address, chosen, owner),
+    apiKey: keyIn(loaded, apiKeyEnv, route),
+    apiKeyEnv,
     model: name,
     maxOutputTokens: settings.maxOutputTokens,
     temperature: settings.temperature,
@@ -35,6 +43,34 @@ export function resolveEndpoint(loaded: LoadedSettings, model?: string): Endpoin
     idleMs: settings.limits.modelIdleSeconds * 1000,
     proxyUrl: proxyFor(address, loaded.context.env),
   };
+}
+
+/** What a preset fills in where settings say null, for showing. Nothing while the provider is unclear. */
+export function presetEntries(loaded: LoadedSettings): Entry[] {
+  try {
+    const route = routeOf(loaded, null);
+    const { chosen, protocol, address } = route;
+    const filled = { provider: chosen?.name, protocol, baseUrl: address, apiKeyEnv: keyVariableFor(loaded, route) };
+    const sourceOf = (key: string): string =>
+      (key === "baseUrl" && address !== chosen?.baseUrl && chosen?.baseUrlEnv) ||
+      (chosen ? `preset ${chosen.name}` : "default");
+    return Object.entries(filled)
+      .filter(([key, value]) => value && valueAt(loaded.settings, [key]) === null)
+      .map(([key, value]) => ({ path: [key], value, source: sourceOf(key) }));
+  } catch (error) {
+    if (error instanceof Fault) return [];
+    throw error;
+  }
+}
+
+function routeOf(loaded: LoadedSettings, model: string | null): Route {
+  const { settings } = loaded;
+  const chosen = presetNamed(settings.provider) ?? (settings.baseUrl ? undefined : presetInSight(loaded));
+  const address = settings.baseUrl ?? presetAddress(loaded, chosen, model);
+  const owner = PRESETS.find((preset) => preset.apiKeyEnv && originOf(preset.baseUrl) === originOf(address));
+  const speaker = chosen ?? presetNamed("openai");
+  const usual = (speaker === owner ? undefined : speaker?.protocolElsewhere) ?? speaker?.protocol ?? "openai";
+  return { address, protocol: settings.protocol ?? usual, chosen, owner };
 }
 
 /** With no provider and no base URL: the preset whose key is named or present, or failing that, whose address is. */
@@ -54,13 +90,13 @@ function presetInSight(loaded: LoadedSettings): Preset | undefined {
   return undefined;
 }
 
-function presetAddress(loaded: LoadedSettings, preset: Preset | undefined): string {
+function presetAddress(loaded: LoadedSettings, preset: Preset | undefined, model: string | null): string {
   if (!preset) {
     const keys = PRESETS.flatMap(({ apiKeyEnv }) => apiKeyEnv ?? []).join(", ");
     const local = PRESETS.flatMap(({ apiKeyEnv, name }) => (apiKeyEnv ? [] : name)).join(" or ");
     const where = `one of ${keys}; or RUNTIME_BASE_URL and ${OWN_KEY} for any OpenAI-compatible server; or RUNTIME_PROVIDER to ${local}.`;
-    throw loaded.settings.model
-      ? unusable(loaded, `No provider is configured for the model ${loaded.settings.model}.`, `Set ${where}`)
+    throw model
+      ? unusable(loaded, `No provider is configured for the model ${model}.`, `Set ${where}`)
       : unusable(loaded, "No model is configured.", `Set ${SET_MODEL}. Also set ${where}`);
   }
   const address = loaded.variables[preset.baseUrlEnv ?? ""] ?? preset.baseUrl;
@@ -69,13 +105,8 @@ function presetAddress(loaded: LoadedSettings, preset: Preset | undefined): stri
   return address;
 }
 
-/** `chosen` is the preset in use, and `owner` the provider whose own address this is. */
-function keyFor(
-  loaded: LoadedSettings,
-  address: string,
-  chosen: Preset | undefined,
-  owner: Preset | undefined,
-): Pick<Endpoint, "apiKey" | "apiKeyEnv"> {
+/** A provider's variable is read only for that provider's address. */
+function keyVariableFor(loaded: LoadedSettings, { address, chosen, owner }: Route): string {
   const { settings, variables } = loaded;
   const origin = originOf(address);
   // Whoever sets OPENAI_BASE_URL to a gateway keeps that gateway's key in OPENAI_API_KEY.
@@ -95,16 +126,23 @@ function keyFor(
   // A provider that was picked for its key gets that key: RUNTIME_API_KEY may be anyone's.
   const wasPicked = !settings.provider && !settings.baseUrl;
   const names = named ? [named, OWN_KEY] : wasPicked ? [usual, OWN_KEY] : [OWN_KEY, usual];
-  const apiKeyEnv = names.find((name) => Object.hasOwn(variables, name)) ?? named ?? usual;
-  const apiKey = Object.hasOwn(variables, apiKeyEnv) ? variables[apiKeyEnv] : undefined;
+  return names.find((name) => Object.hasOwn(variables, name)) ?? named ?? usual;
+}
 
-  if (!apiKey && (named || owner)) {
-    throw unusable(loaded, `There is no key for ${origin}: ${apiKeyEnv} is not set.`, `Set ${apiKeyEnv} to your key.`);
+/** Only a known provider is sure to need a key: a server of the user's own is tried without one. */
+function keyIn(loaded: LoadedSettings, apiKeyEnv: string, { address, owner }: Route): string | undefined {
+  const apiKey = Object.hasOwn(loaded.variables, apiKeyEnv) ? loaded.variables[apiKeyEnv] : undefined;
+  if (!apiKey && (loaded.settings.apiKeyEnv || owner)) {
+    throw unusable(
+      loaded,
+      `There is no key for ${originOf(address)}: ${apiKeyEnv} is not set.`,
+      `Set ${apiKeyEnv} to your key.`,
+    );
   }
   const strayAt = apiKey?.search(/[^!-~]/) ?? -1;
   if (strayAt >= 0) {
     const message = `The key in ${apiKeyEnv} has a space or a non-ASCII character at position ${strayAt + 1}.`;
     throw unusable(loaded, message, "Copy it again from your provider.");
   }
-  return { apiKey, apiKeyEnv };
+  return apiKey;
 }

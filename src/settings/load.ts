@@ -1,9 +1,10 @@
-import { watch } from "node:fs";
-import { relative } from "node:path";
+import { existsSync, realpathSync, watch } from "node:fs";
+import { basename, dirname, relative } from "node:path";
 import { Fault } from "../core/fault.ts";
 import { ensureStateFolder } from "../state/folders.ts";
 import { isLoopback, originOf } from "./address.ts";
 import type { ClientContext } from "./client-context.ts";
+import { enclosingRules } from "./enclosing-rules.ts";
 import { applyEntries, type Entry, keyOf } from "./entries.ts";
 import { checkedLayer, DEFAULTS, PARSING } from "./layer.ts";
 import { KEY_VARIABLES, MODEL_VARIABLES, SETTING_VARIABLES } from "./presets.ts";
@@ -42,6 +43,7 @@ export function loadSettings(context: ClientContext, home: string): LoadedSettin
   const user = readSettingsFile(userSettingsFile(home)) ?? [];
   const config = context.configFile ? readConfigFile(context.configFile) : [];
   const files = readProjectFiles(home, project, [...user, ...config]);
+  const enclosing = enclosingRules(project, userSettingsFile(home));
   const record = readProjectRecord(home, project);
 
   const gated = needingTrust(files, user);
@@ -59,6 +61,7 @@ export function loadSettings(context: ClientContext, home: string): LoadedSettin
   const saved = { path: ["permissions", "allow"], value: record.allow, source: projectRecordFile(home, project) };
   const sources = [
     user,
+    enclosing.rules,
     own,
     record.allow.length > 0 ? [saved] : [],
     config,
@@ -78,7 +81,10 @@ export function loadSettings(context: ClientContext, home: string): LoadedSettin
     sources,
     isTrusted,
     skipped,
-    notices: skipped.length > 0 ? [trustNotice(project, skipped, record.trusted ? unseen : [])] : [],
+    notices: [
+      ...enclosing.notices,
+      ...(skipped.length > 0 ? [trustNotice(project, skipped, record.trusted ? unseen : [])] : []),
+    ],
     variables: Object.fromEntries(given),
     childEnv: Object.fromEntries(Object.entries(env).filter(isClean)),
     secrets,
@@ -138,15 +144,21 @@ export function watchUserSettings(home: string, onChange: (result: Settings | Fa
     }
   }
   let timer: NodeJS.Timeout | undefined;
-  ensureStateFolder(home);
-  // The folder is watched, since saving replaces the file.
-  const watcher = watch(home, { persistent: false }, (_, name) => {
-    if (name !== "settings.json") return;
-    clearTimeout(timer);
-    timer = setTimeout(() => onChange(reload()), SETTLE_MS);
-  });
+  const file = userSettingsFile(ensureStateFolder(home));
+  // Folders are watched, since saving replaces the file. It may be a link into a folder of dotfiles.
+  const watchers = [...new Set([file, existsSync(file) ? realpathSync(file) : file])].map((path) =>
+    watch(dirname(path), { persistent: false }, (_, name) => {
+      if (name !== basename(path)) return;
+      clearTimeout(timer);
+      timer = setTimeout(() => onChange(reload()), SETTLE_MS);
+    }).on("error", (cause) =>
+      onChange(
+        new Fault("bad_settings", `Cannot follow ${path}: ${cause.message}.`, { remedy: "Restart the daemon." }),
+      ),
+    ),
+  );
   return () => {
     clearTimeout(timer);
-    watcher.close();
+    for (const watcher of watchers) watcher.close();
   };
 }

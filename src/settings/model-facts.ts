@@ -21,17 +21,18 @@ export function modelFacts({ settings }: LoadedSettings, endpoint: Endpoint): Mo
   const longestPrompt = Math.max(contextTokens, listed?.context_window ?? Number.POSITIVE_INFINITY);
   const price = Object.hasOwn(settings.prices, model)
     ? settings.prices[model]
-    : listed && priceOf(listed, longestPrompt);
-  const billsCacheWrites = protocol === "anthropic" || /claude/i.test(model);
+    : listed && tieredPrice(currentLists(listed), longestPrompt);
   return {
     contextTokens,
-    price:
-      price && billsCacheWrites
-        ? { ...price, cacheWrite: price.cacheWrite ?? price.input * CACHE_WRITE_FACTOR }
-        : price,
+    price: price && (protocol === "anthropic" || /claude/i.test(model)) ? withCacheWrite(price) : price,
     acceptsImages: settings.acceptsImages ?? SEES_IMAGES.test(model),
   };
 }
+
+const withCacheWrite = (price: Price): Price => ({
+  ...price,
+  cacheWrite: price.cacheWrite ?? price.input * CACHE_WRITE_FACTOR,
+});
 
 /** The price lists that can apply today: the newest that has started, and those for certain hours. */
 function currentLists({ prices }: ListedModel): ModelPrice[] {
@@ -43,8 +44,16 @@ function currentLists({ prices }: ListedModel): ModelPrice[] {
   return started.slice(Math.max(0, newest)).map((list) => list.prices);
 }
 
-function priceOf(listed: ListedModel, promptTokens: number): Price | undefined {
-  const lists = currentLists(listed);
+function tieredPrice(lists: ModelPrice[], longestPrompt: number): Price | undefined {
+  const tiers = lists
+    .flatMap((list) => Object.values(list))
+    .flatMap((rate) => (typeof rate === "object" ? rate.tiers : []));
+  const upToTokens = Math.min(longestPrompt, ...tiers.map((tier) => tier.start));
+  const [long, short] = [priceOf(lists, longestPrompt), priceOf(lists, upToTokens)];
+  return long && short && upToTokens < longestPrompt ? { ...long, shortPrompt: { upToTokens, price: short } } : long;
+}
+
+function priceOf(lists: ModelPrice[], promptTokens: number): Price | undefined {
   function dearest(...keys: string[]): number | undefined {
     const rates = lists
       .flatMap((list) => keys.flatMap((key) => list[key] ?? []))

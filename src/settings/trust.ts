@@ -40,6 +40,10 @@ export const needingTrust = (files: ProjectFiles, user: readonly Entry[]): Entry
   ...files.variables,
 ];
 
+/** An entry's value as it may be shown for review. From `.env`, all but the choice of model and address is a key. */
+export const shownValue = (entry: Entry): unknown =>
+  entry.source.endsWith(".env") && !/_(URL|MODEL|PROVIDER|PROTOCOL)$/.test(keyOf(entry)) ? "[key]" : entry.value;
+
 /** One for each item of a list, so that dropping or reordering rules keeps the trust. */
 export const fingerprintsOf = (entry: Entry): string[] =>
   (addsUp(entry) ? entry.value : [entry.value]).map((value) => hashOf(JSON.stringify([entry.path, value])));

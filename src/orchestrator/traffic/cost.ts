@@ -6,6 +6,7 @@ const MILLION = 1_000_000;
 export function priced(tokens: Tokens, price: Price | undefined): Usage {
   const { inputTokens, outputTokens, cachedTokens, cacheWriteTokens = 0 } = tokens;
   if (!price) return { inputTokens, outputTokens, cachedTokens, costUsd: null };
+  if (price.shortPrompt && inputTokens <= price.shortPrompt.upToTokens) return priced(tokens, price.shortPrompt.price);
   const microUsd =
     Math.max(0, inputTokens - cachedTokens - cacheWriteTokens) * price.input +
     cachedTokens * (price.cachedInput ?? price.input) +
