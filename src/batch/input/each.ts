@@ -1,0 +1,42 @@
+import { isAbsolute, posix, relative } from "node:path";
+import picomatch from "picomatch";
+import { Fault } from "../../core/fault.ts";
+import { Launcher } from "../../launcher/launcher.ts";
+import type { Row } from "./rows.ts";
+import { MAX_INPUT_BYTES, tooLarge } from "./source.ts";
+
+/** A row for each file of the project that matches a pattern, and none that starts with `!`. Ignored files are left out. */
+export async function rowsOfFiles(patterns: readonly string[], project: string): Promise<Row[]> {
+  const tidy = (glob: string): string => (isAbsolute(glob) ? relative(project, glob) : glob.replace(/^\.\//, ""));
+  const matches = picomatch(patterns.filter((glob) => !glob.startsWith("!")).map(tidy), {
+    ignore: patterns.filter((glob) => glob.startsWith("!")).map((glob) => tidy(glob.slice(1))),
+  });
+  const files = (await listFiles(project)).filter((file) => matches(file));
+  return files.sort().map((path) => {
+    // A command would take a name that starts with a dash for an option.
+    const file = path.startsWith("-") ? `./${path}` : path;
+    const { dir, base, name } = posix.parse(file);
+    return {
+      place: path,
+      values: new Map(Object.entries({ id: path, file, dir: dir || ".", name: base, stem: name })),
+    };
+  });
+}
+
+async function listFiles(cwd: string): Promise<string[]> {
+  const { rgPath } = await import("@vscode/ripgrep");
+  const argv = [rgPath, "--files", "--null", "--hidden", "--no-require-git", "--glob=!.git"];
+  const launcher = new Launcher();
+  try {
+    const env = { HOME: process.env.HOME ?? "" };
+    const command = { argv, cwd, env, owner: "each", timeoutMs: 120_000, maxOutputBytes: MAX_INPUT_BYTES };
+    const { stdout, stderr, exitCode, omittedBytes } = await launcher.run(command);
+    if (omittedBytes > 0) throw tooLarge(`${cwd} has too many files`);
+    if (exitCode === 0 || exitCode === 1) return stdout.split("\0").slice(0, -1);
+    throw new Fault("bad_input", `Cannot list all files of ${cwd}: ${stderr.trim() || "it took too long"}.`, {
+      remedy: "Narrow --project, or list the files in a task file.",
+    });
+  } finally {
+    await launcher.close();
+  }
+}

@@ -1,0 +1,31 @@
+import { type ParseError, parse, printParseErrorCode } from "jsonc-parser";
+import { messageOf } from "../../core/fault.ts";
+import { type Problems, type Row, rowsOfDocument, rowsOfEntry } from "./rows.ts";
+
+export function readJsonLines(text: string, problems: Problems): Row[] {
+  return text.split("\n").flatMap((raw, at) => {
+    // Trimming also drops the BOM that joining two files leaves in the middle.
+    const line = raw.trim();
+    if (line === "" || line.startsWith("#") || line.startsWith("//")) return [];
+    const place = `line ${at + 1}`;
+    try {
+      return rowsOfEntry(JSON.parse(line.replace(/,$/, "")), place, problems);
+    } catch (error) {
+      problems.add(place, `not one JSON value on one line (${messageOf(error)})`);
+      return [];
+    }
+  });
+}
+
+export function readJson(text: string, problems: Problems): Row[] {
+  const errors: ParseError[] = [];
+  const document: unknown = parse(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
+  const [error] = errors;
+  if (!error) return rowsOfDocument(document, problems);
+  if (printParseErrorCode(error.error) === "EndOfFileExpected" && /^\s*\{.*\}\s*\n/.test(text)) {
+    return readJsonLines(text, problems);
+  }
+  const line = text.slice(0, error.offset).split("\n").length;
+  problems.add(`line ${line}`, `not valid JSON (${printParseErrorCode(error.error)})`);
+  return [];
+}
