@@ -23,6 +23,7 @@ export type FaultCode =
   | "replay_exhausted"
   // The machine
   | "daemon_unavailable"
+  | "git_failed"
   | "journal_damaged"
   | "journal_unwritable"
   | "launcher_lost"
