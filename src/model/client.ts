@@ -70,6 +70,6 @@ export type Attempt =
     };
 
 export interface ModelClient {
-  /** Sends one request and never retries. Never rejects: an abort comes back as the code `cancelled`. */
+  /** Sends one request and never retries it unchanged. Never rejects: an abort comes back as the code `cancelled`. */
   complete(request: ModelRequest, options: { signal: AbortSignal; onDelta?: (delta: Delta) => void }): Promise<Attempt>;
 }

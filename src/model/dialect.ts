@@ -27,6 +27,8 @@ export interface Dialect {
   send(exchange: Exchange): Promise<unknown>;
   /** Makes the reader of one reply's events. It throws a `StreamError` for an event that reports one. */
   read(draft: Draft): (event: never) => void;
+  /** Stops asking for an extra that the provider has refused. True if the request is worth sending again. */
+  adaptTo?(refusal: string): boolean;
 }
 
 export const isHostedAt = ({ baseUrl }: Endpoint, domain: string): boolean =>

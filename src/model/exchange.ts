@@ -1,3 +1,4 @@
+import { StringDecoder } from "node:string_decoder";
 import { createParser } from "eventsource-parser";
 import { deferred } from "../core/waiting.ts";
 import { StreamError } from "./faults.ts";
@@ -85,9 +86,11 @@ export class Exchange {
         this.abort(error);
       }
     };
-    body?.setEncoding("utf8").on("data", (text: string) => {
+    // Not `setEncoding`, which the body of a proxied response ignores.
+    const decoder = new StringDecoder();
+    body?.on("data", (bytes: Buffer) => {
       if (isDone) return;
-      feed(text);
+      feed(decoder.write(bytes));
       if (!isDone) return;
       this.#ended.resolve();
       const timer = setTimeout(() => this.#posting?.abort(), DRAIN_MS).unref();

@@ -157,7 +157,6 @@ export class Faults {
       return ["model_auth", apiKey ? `Check the key in ${apiKeyEnv}.` : `No key was sent: set ${apiKeyEnv}.`];
     }
     if (status === 404 || status === 405) return ["model_rejected", this.#urlRemedy()];
-    if (status === 407) return ["model_rejected", "Put the proxy's user and password in its URL."];
     if (status === 408 || status === 409 || status >= 500) return ["model_unavailable", LATER];
     return [
       "model_rejected",

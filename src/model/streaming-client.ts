@@ -62,7 +62,14 @@ export async function streamingClient(endpoint: Endpoint, dialect: Dialect): Pro
   }
 
   return {
-    complete: (request, { signal, onDelta }) =>
-      attempt(request, new Draft(onDelta), signal).catch((error) => ({ ok: false, fault: faultData(error) })),
+    async complete(request, { signal, onDelta }) {
+      try {
+        const first = await attempt(request, new Draft(onDelta), signal);
+        const hasAdapted = !first.ok && first.fault.code === "model_rejected" && dialect.adaptTo?.(first.fault.message);
+        return hasAdapted ? await attempt(request, new Draft(onDelta), signal) : first;
+      } catch (error) {
+        return { ok: false, fault: faultData(error) };
+      }
+    },
   };
 }

@@ -1,4 +1,5 @@
 import { createModelClient } from "../../src/model/create-client.ts";
+import { sse } from "../support/model.ts";
 import { API_KEY } from "../support/world.ts";
 
 export const PROTOCOLS = ["openai", "openai-responses", "anthropic"] as const;
@@ -30,3 +31,8 @@ export async function connect({ origin }: { origin: string }, protocol = "openai
   return (messages = [user("Go")], { signal = new AbortController().signal, onDelta, ...request } = {}) =>
     client.complete({ prompt: PROMPT, messages, epoch: 0, acceptsImages: true, ...request }, { signal, onDelta });
 }
+
+export const STREAM = { "content-type": "text/event-stream" };
+
+/** An answer of exactly these events. */
+export const streams = (...events) => ({ status: 200, headers: STREAM, body: events.map(sse).join("") });

@@ -3,9 +3,8 @@ import { describe, expect, test } from "vitest";
 import { calls, callsAll, says, sse, startModel } from "../support/model.ts";
 import { eventsOf } from "../support/model-streams.ts";
 import { API_KEY } from "../support/world.ts";
-import { connect, PROMPT, PROTOCOLS, result, user } from "./fixtures.ts";
+import { connect, PROMPT, PROTOCOLS, result, STREAM, user } from "./fixtures.ts";
 
-const STREAM = { "content-type": "text/event-stream" };
 const streamOf = (reply, request) =>
   eventsOf({ text: "", reasoning: "", calls: [], usage: null, finish: "complete", chunkChars: 4, ...reply }, request);
 

@@ -39,8 +39,8 @@ export function chatDialect(endpoint: Endpoint): Dialect {
       role: "assistant",
       content: text || null,
       tool_calls: calls.length > 0 ? toolCalls : undefined,
-      // DeepSeek wants the field on every turn with calls, whichever model wrote it.
-      reasoning_content: isDeepSeek && calls.length > 0 ? "" : undefined,
+      // DeepSeek wants the field on earlier replies, whichever model wrote them.
+      reasoning_content: isDeepSeek ? "" : undefined,
       reasoning_details: native?.details,
       ...(native?.field && !native.details && { [native.field]: reasoning }),
     };

@@ -25,6 +25,7 @@ export function responsesDialect(endpoint: Endpoint): Dialect {
   const effort = endpoint.reasoningEffort ?? undefined;
   // A model that does not reason refuses both `reasoning` and `include`.
   const reasons = effort !== undefined || isOpenAiReasoner(endpoint.model);
+  let summary: "auto" | undefined = "auto";
 
   return {
     route: "/responses",
@@ -35,7 +36,7 @@ export function responsesDialect(endpoint: Endpoint): Dialect {
         // Strict mode, the default here, would make every optional parameter required.
         ...model.invocationParams({ tools: functionTools(prompt), strict: false }),
         instructions: prompt.system || undefined,
-        ...(reasons && { reasoning: { effort, summary: "auto" }, include: ["reasoning.encrypted_content"] }),
+        include: reasons ? ["reasoning.encrypted_content"] : undefined,
       },
       items: [],
     }),
@@ -43,6 +44,7 @@ export function responsesDialect(endpoint: Endpoint): Dialect {
       const limit = request.maxOutputTokens ?? endpoint.maxOutputTokens;
       return {
         max_output_tokens: limit === null ? undefined : Math.max(limit, MIN_OUTPUT_TOKENS),
+        reasoning: reasons ? { effort, summary } : undefined,
         prompt_cache_key: cacheKeyOf(request),
       };
     },
@@ -50,6 +52,12 @@ export function responsesDialect(endpoint: Endpoint): Dialect {
     writeReply,
     send: (exchange) => model.completionWithRetry({ model: endpoint.model, stream: true }, sendOptions(exchange)),
     read: readResponses,
+    adaptTo(refusal) {
+      // Only organisations that OpenAI has verified get summaries, and nothing else tells which those are.
+      if (!/reasoning(\.summary| summaries)/.test(refusal)) return false;
+      summary = undefined;
+      return true;
+    },
   };
 }
 

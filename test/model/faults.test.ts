@@ -1,0 +1,137 @@
+import { once } from "node:events";
+import { createServer, request } from "node:http";
+import { expect, onTestFinished, test } from "vitest";
+import { readRate } from "../../src/model/rate-headers.ts";
+import { says, startModel } from "../support/model.ts";
+import { serveModel } from "../support/model-server.ts";
+import { API_KEY } from "../support/world.ts";
+import { connect, PROTOCOLS, streams } from "./fixtures.ts";
+
+const error = (message: string, more = {}) => ({ error: { message, ...more } });
+
+test.each([
+  [401, error(`Incorrect API key provided: ${API_KEY}`), "model_auth", "[key]. Check the key in SOME_KEY"],
+  [400, [error("API key not valid. Please pass a valid API key.")], "model_auth", "400: API key not valid"],
+  [403, error("Your input was flagged"), "model_rejected", "flagged"],
+  [402, error("Insufficient Balance"), "model_quota", "Add credit"],
+  [429, error("You exceeded your current quota", { code: "insufficient_quota" }), "model_quota", "SOME_KEY"],
+  [429, error("No", { details: { error_code: "enforced_spend_limit_reached" } }), "model_quota", "Add credit"],
+  [400, error("Your credit balance is too low to access the API"), "model_quota", "Add credit"],
+  [429, [error("You exceeded your current quota, check your billing details")], "model_rate_limited", "Wait"],
+  [429, "", "model_rate_limited", "no explanation"],
+  [400, error("Too much", { code: "context_length_exceeded" }), "model_overflow", "context.maxTokens"],
+  [400, error("prompt is too long: 210000 tokens > 200000 maximum"), "model_overflow", "210000"],
+  [400, error("Too much", { type: "exceed_context_size_error" }), "model_overflow", "context.maxTokens"],
+  [400, { object: "error", message: "This model's maximum context length is 4096" }, "model_overflow", "4096"],
+  [413, "<html><title>Too Large</title>", "model_overflow", "an HTML page Too Large"],
+  [404, error("The model `scripted` does not exist"), "model_rejected", "--model"],
+  [404, error("model: scripted", { type: "not_found_error" }), "model_rejected", "--model"],
+  [404, { detail: "Not Found" }, "model_rejected", "/v1/chat/completions answered 404: Not Found. Check baseUrl"],
+  [400, { error: "gemma does not support tools" }, "model_rejected", "can call tools"],
+  [500, error("tools param requires --jinja flag"), "model_rejected", "can call tools"],
+  [
+    400,
+    error("Function tools with reasoning_effort are not supported. Use /v1/responses"),
+    "model_rejected",
+    "openai-responses",
+  ],
+  [529, error("Overloaded"), "model_unavailable", "Overloaded"],
+  [502, "<!DOCTYPE html><title>Bad gateway</title>", "model_unavailable", "Bad gateway"],
+  [308, "", "model_rejected", "redirect"],
+  [200, "<!doctype html><title>Welcome</title>", "model_rejected", "/v1/chat/completions answered 200, but not"],
+  [200, { object: "list" }, "model_rejected", "Check baseUrl"],
+  [200, error("No credit", { code: 402 }), "model_quota", "No credit"],
+  [200, "", "model_unavailable", "ended before"],
+])("status %i with %j is %s", async (status, body, code, words) => {
+  const { fault, tokens } = await (await connect(await startModel([{ status, body }])))();
+  expect([fault.code, tokens]).toEqual([code, undefined]);
+  expect(`${fault.message} ${fault.remedy}`).toContain(words);
+  expect(JSON.stringify(fault)).not.toContain(API_KEY);
+});
+
+test.each([
+  ["openai", error("Slow down", { code: 429 }), "model_rate_limited"],
+  [
+    "openai-responses",
+    { type: "response.failed", response: error("No", { code: "context_length_exceeded" }) },
+    "model_overflow",
+  ],
+  ["openai-responses", { type: "error", code: "server_error", message: "Oops" }, "model_unavailable"],
+  ["anthropic", { type: "error", ...error("Bad", { type: "invalid_request_error" }) }, "model_rejected"],
+])("on %s the event %j is %s", async (protocol, event, code) => {
+  expect((await (await connect(await startModel([streams(event)]), protocol))()).fault.code).toBe(code);
+});
+
+test.each(PROTOCOLS)("on %s a refusal and a reply both carry their rate headers", async (protocol) => {
+  const headers = { "x-ratelimit-remaining-tokens": "7", "x-ratelimit-reset-tokens": "6m0s" };
+  const model = await startModel([
+    { status: 429, headers: { "retry-after": "2" } },
+    { text: "Hi", headers },
+  ]);
+  const ask = await connect(model, protocol);
+  expect(await ask()).toMatchObject({ fault: { code: "model_rate_limited" }, rate: { retryAfterMs: 2000 } });
+  expect((await ask()).rate).toEqual({ tokens: { remaining: 7, resetMs: 360_000 } });
+});
+
+const PAST = "2020-01-01T00:00:00Z";
+test.each([
+  [{ "retry-after-ms": "250", "retry-after": "1" }, "", { retryAfterMs: 250 }],
+  [{ "retry-after": new Date(PAST).toUTCString() }, "", { retryAfterMs: 0 }],
+  [{}, "Please try again in 1m2.5s. Visit", { retryAfterMs: 62_500 }],
+  [{}, "Please retry after 20 seconds.", { retryAfterMs: 20_000 }],
+  [
+    { "x-ratelimit-remaining-requests": "-1", "x-ratelimit-reset-requests": "-1", "retry-after": "soon" },
+    "",
+    undefined,
+  ],
+  [
+    {
+      "anthropic-ratelimit-requests-limit": "50",
+      "anthropic-ratelimit-requests-remaining": "0",
+      "anthropic-ratelimit-requests-reset": PAST,
+    },
+    "",
+    { requests: { limit: 50, remaining: 0, resetMs: 0 } },
+  ],
+])("the headers %j and the text %j", (headers, text, expected) => {
+  expect(readRate(headers, text)).toEqual(expected);
+});
+
+test("a server that has gone is named with the cause, and so is a proxy, without its password", async () => {
+  const gone = await serveModel([]);
+  await gone.close();
+  expect((await (await connect(gone))()).fault).toMatchObject({
+    code: "model_unavailable",
+    message: expect.stringContaining(`${gone.baseUrl}/chat/completions: connect ECONNREFUSED`),
+  });
+  const model = await startModel([]);
+  const proxyUrl = gone.origin.replace("//", "//me:secret@");
+  const { message } = (await (await connect(model, "openai", { proxyUrl }))()).fault;
+  expect(message).toContain(
+    `${model.baseUrl}/chat/completions (through the proxy ${gone.origin}): connect ECONNREFUSED`,
+  );
+  expect(message).not.toContain("secret");
+});
+
+test("https to a plain server says so", async () => {
+  const { origin } = await startModel([]);
+  const { fault } = await (await connect({ origin: origin.replace("http", "https") }))();
+  expect(fault).toMatchObject({ code: "model_rejected", remedy: expect.stringContaining("http://") });
+});
+
+test("a request goes through the proxy with its password, and can be cancelled there", async () => {
+  const controller = new AbortController();
+  const model = await startModel([says("Hi"), () => controller.abort()]);
+  const passwords = [];
+  const proxy = createServer((incoming, outgoing) => {
+    passwords.push(incoming.headers["proxy-authorization"]);
+    const onward = request(`${model.baseUrl}/chat/completions`, { method: "POST" }, (answer) => answer.pipe(outgoing));
+    incoming.pipe(onward.on("error", () => {}));
+  });
+  await once(proxy.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => proxy.close().closeAllConnections());
+  const ask = await connect(model, "openai", { proxyUrl: `http://me:secret@127.0.0.1:${proxy.address().port}` });
+  expect(await ask()).toMatchObject({ message: { text: "Hi" } });
+  expect((await ask(undefined, { signal: controller.signal })).fault.code).toBe("cancelled");
+  expect(passwords[0]).toBe(`Basic ${btoa("me:secret")}`);
+});
