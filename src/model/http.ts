@@ -1,7 +1,8 @@
 // One POST on node:http, which costs far less to load and to call than the built-in fetch.
-import { Agent, type IncomingHttpHeaders, request } from "node:http";
+import { Agent, type ClientRequest, type IncomingHttpHeaders, request } from "node:http";
 import type { Readable } from "node:stream";
 import { urlToHttpOptions } from "node:url";
+import { deferred } from "../core/waiting.ts";
 
 export interface HttpResponse {
   status: number;
@@ -22,16 +23,28 @@ const POOL = { keepAlive: true, maxFreeSockets: 1024, timeout: 30_000 };
 
 async function direct(url: URL, headers: Record<string, string>): Promise<Post> {
   const client = url.protocol === "https:" ? await import("node:https") : { Agent, request };
-  const options = { ...urlToHttpOptions(url), method: "POST", headers, agent: new client.Agent(POOL) };
-  return (body) => {
-    const outgoing = client.request(options);
-    const response = new Promise<HttpResponse>((resolve, reject) => {
-      outgoing.on("error", reject).on("response", (incoming) => {
+  const options = { ...urlToHttpOptions(url), method: "POST", headers };
+  const pool = new client.Agent(POOL);
+  // The body is let go once it cannot be needed again: with hundreds of replies streaming, that is much memory.
+  return (body: Buffer | undefined) => {
+    const { promise: response, resolve, reject } = deferred<HttpResponse>();
+    let outgoing: ClientRequest;
+    function send(agent: Agent | false): void {
+      outgoing = client.request({ ...options, agent });
+      outgoing.on("response", (incoming) => {
+        body = undefined;
         resolve({ status: incoming.statusCode ?? 0, headers: incoming.headers, body: incoming });
       });
-    });
-    outgoing.end(body);
-    return { response, abort: () => outgoing.destroy() };
+      // A kept connection may have been closed before the request reached it: llama.cpp closes after every stream.
+      outgoing.on("error", (error) => (body && outgoing.reusedSocket ? send(false) : reject(error)));
+      outgoing.end(body);
+    }
+    send(pool);
+    function abort(): void {
+      body = undefined;
+      outgoing.destroy();
+    }
+    return { response, abort };
   };
 }
 

@@ -113,6 +113,16 @@ test("a server that has gone is named with the cause, and so is a proxy, without
   expect(message).not.toContain("secret");
 });
 
+test("a kept connection that turns out closed costs no attempt, but a new one that drops does", async () => {
+  const drop = (response) => response.destroy();
+  const model = await startModel([drop, says("One"), drop, says("Two")]);
+  const ask = await connect(model);
+  expect((await ask()).fault.code).toBe("model_unavailable");
+  await ask();
+  await new Promise(setImmediate);
+  expect((await ask()).message.text).toBe("Two");
+});
+
 test("https to a plain server says so", async () => {
   const { origin } = await startModel([]);
   const { fault } = await (await connect({ origin: origin.replace("http", "https") }))();

@@ -1,5 +1,5 @@
 import { createModelClient } from "../../src/model/create-client.ts";
-import { sse } from "../support/model.ts";
+import { sse } from "../support/model-streams.ts";
 import { API_KEY } from "../support/world.ts";
 
 export const PROTOCOLS = ["openai", "openai-responses", "anthropic"] as const;
