@@ -10,6 +10,7 @@ const BUNDLED_PACKAGES = new Set([
   "@langchain/langgraph-checkpoint",
   "@langchain/openai",
   "commander",
+  "diff",
   "eventemitter3",
   "fastest-levenshtein",
   "eventsource-parser",

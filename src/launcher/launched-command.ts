@@ -68,6 +68,11 @@ export class LaunchedCommand {
     this.#awaitExit(child, this.#family, command);
   }
 
+  /** It has exited, and may have left processes behind. */
+  get isLingering(): boolean {
+    return this.#state === "exited";
+  }
+
   write(text: string): void {
     this.#child?.stdin?.write(text);
   }
@@ -88,7 +93,7 @@ export class LaunchedCommand {
 
   /** Lets go of a command whose background processes have ended by themselves. */
   async sweep(): Promise<void> {
-    if (this.#state === "exited" && (await this.#family?.liveGroups())?.length === 0) this.#finish(true);
+    if (this.isLingering && (await this.#family?.liveGroups())?.length === 0) this.#finish(true);
   }
 
   #readOutput({ stdout, stderr }: ChildProcess, streamsStdout: boolean): void {

@@ -6,18 +6,24 @@ import type { Order, Report } from "./protocol.ts";
 const SWEEP_MS = 1000;
 
 const commands = new Map<number, LaunchedCommand>();
-let sweeper: NodeJS.Timeout | undefined;
+let isSweepDue = false;
 
 function send(report: Report, onSent = (): void => {}): void {
-  if (report.type === "exited" && !report.isGone) sweeper ??= setTimeout(sweep, SWEEP_MS);
+  if (report.type === "exited" && !report.isGone) sweepSoon();
   else if (report.type === "exited" || report.type === "gone" || report.type === "failed") commands.delete(report.id);
   // With a callback, a closed pipe is not an uncaught error.
   process.send?.(report, undefined, undefined, onSent);
 }
 
-async function sweep(): Promise<void> {
-  await Promise.all([...commands.values()].map((command) => command.sweep()));
-  sweeper = commands.size > 0 ? setTimeout(sweep, SWEEP_MS) : undefined;
+/** Watches commands that may have left processes behind, for as long as there are any. */
+function sweepSoon(): void {
+  if (isSweepDue) return;
+  isSweepDue = true;
+  setTimeout(async () => {
+    await Promise.all([...commands.values()].map((command) => command.sweep()));
+    isSweepDue = false;
+    if ([...commands.values()].some(({ isLingering }) => isLingering)) sweepSoon();
+  }, SWEEP_MS);
 }
 
 async function leave(): Promise<void> {

@@ -61,3 +61,9 @@ export interface Tool<Input = unknown> {
 }
 
 export const defineTool = <Input>(tool: Tool<Input>): Tool<Input> => tool;
+
+const NOTE_CHARS = 400;
+
+/** How much a tool should gather, so that it can end at a whole line and add its notes without the registry cutting. */
+export const textBudget = ({ maxChars }: ToolContext, ownLimit: number): number =>
+  Math.min(ownLimit, Math.max(maxChars - NOTE_CHARS, Math.ceil(maxChars / 2)));

@@ -1,0 +1,16 @@
+import { resolve } from "node:path";
+import * as z from "zod";
+import { below } from "../permissions/paths.ts";
+import type { Caller } from "./tool.ts";
+
+export const Path = z.string().refine((path) => !path.includes("\0"), "A path cannot hold a NUL character");
+
+/** A path as the model gave it, made absolute. Without the `~` rule, a Write would make a folder of that name. */
+export const absolutePath = (path: string, { cwd, env }: Caller): string =>
+  resolve(cwd, env.HOME && path.startsWith("~/") ? env.HOME + path.slice(1) : path);
+
+/** The shortest form that `absolutePath` turns back into this path. */
+export function shownPath(path: string, { cwd }: Caller): string {
+  const relative = below(cwd, path);
+  return relative && !relative.startsWith("~/") ? relative : path;
+}

@@ -1,0 +1,94 @@
+import * as z from "zod";
+import { plural } from "../core/text.ts";
+import { absolutePath, Path } from "./caller-paths.ts";
+import { type FilePattern, filePattern } from "./file-pattern.ts";
+import { ripgrep } from "./ripgrep.ts";
+import { defineTool, textBudget } from "./tool.ts";
+
+const DEFAULT_LINES = 200;
+const MAX_LINES = 2000;
+const MAX_CHARS = 30_000;
+const MAX_COLUMNS = 500;
+const CUT_LINE = /\[\.\.\. (omitted end of long line|\d+ more match(es)?)\]$/;
+
+/** As in .gitignore, a glob with no slash is a name at any depth. */
+const patternOf = (glob: string): FilePattern => filePattern(glob.includes("/") ? glob : glob.replace(/^!?/, "$&**/"));
+
+/** A line of ripgrep's starts with its number, then ":" for a match or "-" for context. */
+const contentLine = (name: string, rest: string): string =>
+  name + (/^\d+-/.test(rest) ? "-" : ":") + rest.replace(/\r$/, "");
+
+const MODES = {
+  content: {
+    // Ripgrep holds all of a file's output in memory, so that is capped at the source.
+    args: (limit: number, around: number) => [
+      "--line-number",
+      `--max-count=${limit + 1}`,
+      `--context=${around}`,
+      "--no-context-separator",
+      `--max-columns=${MAX_COLUMNS}`,
+      "--max-columns-preview",
+    ],
+    line: contentLine,
+  },
+  files_with_matches: { args: () => ["--files-with-matches"], line: (name: string) => name },
+  count: { args: () => ["--count"], line: (name: string, rest: string) => `${name}:${rest.trim()}` },
+};
+
+export const grep = defineTool({
+  name: "Grep",
+  description:
+    "Search file contents with a ripgrep regex, a line at a time; escape literal ( [ {. Finds hidden files; skips " +
+    "those that git ignores. Use it to find every caller before you change a name or a signature.",
+  input: z.strictObject({
+    pattern: z.string(),
+    path: Path.optional().describe("File or folder"),
+    glob: Path.optional().describe("Only these files, such as *.ts"),
+    output_mode: z.enum(["content", "files_with_matches", "count"]).optional().describe("Default content"),
+    "-i": z.boolean().optional().describe("Ignore case"),
+    context: z.int().min(0).max(100).optional().describe("Lines around each match"),
+    head_limit: z.int().min(0).optional().describe(`Most lines to return; default ${DEFAULT_LINES}`),
+  }),
+  access: ({ path = "." }, caller) => ({ kind: "search", path: absolutePath(path, caller) }),
+  async run(input, context) {
+    const { path = ".", output_mode = "content", head_limit = DEFAULT_LINES } = input;
+    const mode = MODES[output_mode];
+    const limit = Math.min(head_limit || MAX_LINES, MAX_LINES);
+    const found: { name: string; line: string }[] = [];
+    let room = textBudget(context, MAX_CHARS);
+    let isCut = false;
+    const notes = await ripgrep(
+      {
+        path: absolutePath(path, context.caller),
+        args: [
+          ...mode.args(limit, input.context ?? 0),
+          "--with-filename",
+          "--no-mmap",
+          "--crlf",
+          input["-i"] ? "--ignore-case" : "--case-sensitive",
+          `--regexp=${input.pattern}`,
+        ],
+        pattern: input.glob ? patternOf(input.glob) : undefined,
+        terminator: output_mode === "files_with_matches" ? "\0" : "\n",
+        onRecord(name, rest) {
+          const line = mode.line(name, rest);
+          room -= line.length + 1;
+          isCut = room < 0 || found.length === limit;
+          if (!isCut) found.push({ name, line });
+          return !isCut;
+        },
+      },
+      context,
+    );
+    // Files arrive in whatever order ripgrep's threads finish them.
+    const lines = found.sort((a, b) => Number(a.name > b.name) - Number(a.name < b.name)).map(({ line }) => line);
+    if (lines.some((line) => CUT_LINE.test(line)))
+      notes.push("[Long lines were cut. Read shows more of one, with limit 1.]");
+    if (isCut) {
+      const remedy = room < 0 || limit === MAX_LINES ? "" : ", or raise head_limit";
+      notes.push(`[Cut at ${plural(lines.length, "line")}; there is more. Narrow the search${remedy}.]`);
+    } else if (lines.length === 0) notes.unshift("No matches.");
+    const summary = plural(lines.length, output_mode === "content" ? "line" : "file");
+    return { text: [...lines, ...notes].join("\n"), display: { summary } };
+  },
+});

@@ -1,0 +1,66 @@
+import type { Stats } from "node:fs";
+import type { ToolResult } from "../core/tool-result.ts";
+import { contentOf } from "./file-content.ts";
+import { refusal } from "./refusal.ts";
+
+// Anthropic's limits, the lowest: 5 MB once in base64, and 8,000 pixels a side.
+const MAX_BYTES = 3_750_000;
+const MAX_PIXELS = 8000;
+
+export const IMAGE_NAME = /\.(png|jpe?g|gif|webp)$/i;
+
+function jpegSides(image: Buffer): number[] {
+  for (let at = 2; at + 9 <= image.length && image[at] === 0xff; at += 2 + image.readUInt16BE(at + 2)) {
+    const startsFrame = [0xc0, 0xc1, 0xc2].includes(image[at + 1] as number);
+    if (startsFrame) return [image.readUInt16BE(at + 5), image.readUInt16BE(at + 7)];
+  }
+  return [];
+}
+
+const FORMATS: { mediaType: string; magic: RegExp; isWhole(image: Buffer): boolean; sides(image: Buffer): number[] }[] =
+  [
+    {
+      mediaType: "image/png",
+      magic: /^\x89PNG\r\n/,
+      isWhole: (image) => image.includes("IEND", 24),
+      sides: (image) => [image.readUInt32BE(16), image.readUInt32BE(20)],
+    },
+    {
+      mediaType: "image/jpeg",
+      magic: /^\xff\xd8\xff/,
+      isWhole: (image) => image.includes("ffd9", 0, "hex"),
+      sides: jpegSides,
+    },
+    {
+      mediaType: "image/gif",
+      magic: /^GIF8[79]a/,
+      isWhole: (image) => image.includes("003b", 10, "hex"),
+      sides: (image) => [image.readUInt16LE(6), image.readUInt16LE(8)],
+    },
+    {
+      mediaType: "image/webp",
+      magic: /^RIFF.{4}WEBP/s,
+      isWhole: (image) => image.length >= image.readUInt32LE(4) + 8,
+      sides: () => [],
+    },
+  ];
+
+/** An image that a provider refuses would spoil every later request, so it is checked before it joins the chain. */
+export async function readImage(path: string, name: string, stats: Stats): Promise<ToolResult> {
+  const shrink = "Make a smaller copy with Bash, and read that.";
+  if (stats.size > MAX_BYTES) throw refusal(`${name} is ${stats.size} bytes; images stop at ${MAX_BYTES}.`, shrink);
+  const image = await contentOf(path, stats);
+  const format = FORMATS.find(({ magic }) => magic.test(image.toString("latin1", 0, 12)));
+  if (!format?.isWhole(image)) {
+    throw refusal(`${name} is not a whole PNG, JPEG, GIF or WebP image.`, "See what it holds with Bash: head -c 300.");
+  }
+  if (format.sides(image).some((side) => side > MAX_PIXELS)) {
+    throw refusal(`${name} has a side of over ${MAX_PIXELS} pixels.`, shrink);
+  }
+  const summary = `${format.mediaType}, ${image.length} bytes`;
+  return {
+    text: `${name} (${summary})`,
+    images: [{ mediaType: format.mediaType, base64: image.toString("base64") }],
+    display: { summary },
+  };
+}

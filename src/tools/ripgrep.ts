@@ -1,0 +1,109 @@
+// What Glob and Grep share: which files count, which the policy hides, and stopping as soon as there is enough.
+import { statSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { destinationOf, entryAt, nearestWith } from "../permissions/paths.ts";
+import { shownPath } from "./caller-paths.ts";
+import type { FilePattern } from "./file-pattern.ts";
+import { refusal } from "./refusal.ts";
+import type { Caller, ToolContext } from "./tool.ts";
+
+const TIMEOUT_MS = 60_000;
+const COMMON_ARGS = ["--no-config", "--no-messages", "--hidden", "--glob=!.git", "--null"];
+/** What ripgrep prints, with no NUL after the name, in place of a binary file's lines. */
+const BINARY_NOTE = /^(.*): (?:binary file matches|WARNING: stopped searching binary file)[^:]*$/s;
+
+let program: Promise<string> | undefined;
+/** An install with `--omit=optional` has no ripgrep of its own. */
+const ripgrepProgram = (): Promise<string> =>
+  (program ??= import("@vscode/ripgrep").then(
+    ({ rgPath }) => rgPath,
+    () => "rg",
+  ));
+
+export interface Search {
+  /** Absolute: a folder or one file. */
+  path: string;
+  args: string[];
+  pattern?: FilePattern;
+  /** What ends a record: NUL for bare names, a newline when something follows each name. */
+  terminator: "\0" | "\n";
+  /** `name` is ready to show. Returns false once no more is wanted. */
+  onRecord(name: string, rest: string): boolean;
+}
+
+/** Outside a repository ripgrep skips .gitignore. Inside one, this flag would apply those of outer folders too. */
+const ignoreArgs = ({ root }: Caller): string[] =>
+  entryAt(join(root, ".gitignore")) && !nearestWith(".git", root) ? ["--no-require-git"] : [];
+
+/** Splits ripgrep's output into file names, which may hold newlines, and what follows each. */
+function recordReader(terminator: string, onRecord: (file: string, rest: string) => void): (text: string) => void {
+  let unfinished = "";
+  let nameStart = "";
+  return (text) => {
+    const records = (unfinished + text).split(terminator);
+    unfinished = records.pop() as string;
+    for (const piece of records) {
+      const record = nameStart + piece;
+      const nameEnd = terminator === "\0" ? record.length : record.indexOf("\0");
+      const binaryFile = nameEnd === -1 ? BINARY_NOTE.exec(record)?.[1] : undefined;
+      nameStart = "";
+      if (nameEnd !== -1) onRecord(record.slice(0, nameEnd), record.slice(nameEnd + 1));
+      else if (binaryFile) onRecord(binaryFile, " binary file matches");
+      else nameStart = `${record}\n`;
+    }
+  };
+}
+
+/** Resolves with notes for the model on anything that the search could not cover. */
+export async function ripgrep(search: Search, { caller, signal }: ToolContext): Promise<string[]> {
+  const realPath = destinationOf(search.path);
+  const stats = statSync(realPath, { throwIfNoEntry: false });
+  if (!stats) throw refusal(`${search.path} does not exist.`, "Search a folder that does.");
+  if (!stats.isDirectory() && !stats.isFile()) {
+    throw refusal(`${search.path} is a pipe, socket or device.`, "Search a file or a folder.");
+  }
+  const isFolder = stats.isDirectory();
+  const cwd = isFolder ? realPath : dirname(realPath);
+
+  /** Undefined for a file that is left out. `file` starts with "./". */
+  function nameOf(file: string): string | undefined {
+    const relative = file.slice(2);
+    if (isFolder && search.pattern && !search.pattern.matches(relative)) return undefined;
+    if (caller.policy.hides(join(cwd, relative))) return undefined;
+    const path = isFolder ? join(search.path, relative) : search.path;
+    // A rule may name the link that the search went through.
+    return realPath !== search.path && caller.policy.hides(path) ? undefined : shownPath(path, caller);
+  }
+
+  let hasEnough = false;
+  let last: { file: string; name: string | undefined } | undefined;
+  const readRecords = recordReader(search.terminator, (file, rest) => {
+    if (hasEnough) return;
+    if (last?.file !== file) last = { file, name: nameOf(file) };
+    if (last.name === undefined || search.onRecord(last.name, rest)) return;
+    hasEnough = true;
+    void running.end();
+  });
+  const { HOME = "", XDG_CONFIG_HOME = "", PATH = "" } = caller.env;
+  const args = [...COMMON_ARGS, ...ignoreArgs(caller), ...(search.pattern?.ripgrepArgs ?? []), ...search.args];
+  const running = caller.launcher.start(
+    {
+      argv: [await ripgrepProgram(), ...args, isFolder ? "./" : `./${basename(realPath)}`],
+      cwd,
+      // The first two lead to git's global ignore file.
+      env: { HOME, XDG_CONFIG_HOME, PATH },
+      owner: caller.id,
+      timeoutMs: TIMEOUT_MS,
+      maxOutputBytes: 2000,
+      leavesNothing: true,
+    },
+    { signal, onStdout: readRecords },
+  );
+  const { exitCode, stderr, timedOut } = await running.result;
+  if (timedOut) return [`[The search was stopped after ${TIMEOUT_MS / 1000} s. Narrow the path.]`];
+  if (hasEnough || exitCode === 0 || exitCode === 1) return [];
+  if (stderr || exitCode === null) {
+    throw refusal(`The search failed. ${stderr.trim()}\n`, "Patterns are Rust regexes, matched within one line.");
+  }
+  return ["[Some files could not be read.]"];
+}
