@@ -115,8 +115,9 @@ function keyVariableFor(loaded: LoadedSettings, { address, chosen, owner }: Rout
 
   const named = settings.apiKeyEnv;
   const issuer = PRESETS.find((preset) => preset.apiKeyEnv === named);
-  if (issuer && owner && issuer !== owner && !belongsHere(issuer)) {
-    const remedy = `Set apiKeyEnv to ${owner.apiKeyEnv}, or remove it.`;
+  const recipient = owner ?? (settings.baseUrl ? undefined : chosen);
+  if (issuer && recipient && issuer !== recipient && !belongsHere(issuer)) {
+    const remedy = `Remove apiKeyEnv, or name the variable that holds your key for ${recipient.name}.`;
     throw unusable(loaded, `${named} is the key for ${issuer.name}, and is not sent to ${origin}.`, remedy);
   }
   const fitting = [chosen, owner, ...PRESETS].find(

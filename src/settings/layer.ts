@@ -33,8 +33,13 @@ export function checkedLayer(tree: Tree, source: string, locate: (path: Path) =>
 
 export function unknownSetting(path: readonly string[], prefix = ""): Fault {
   const nearest = nearestKey(path);
-  return new Fault("bad_settings", `${prefix}there is no setting "${path.join(".")}".`, {
-    remedy: nearest ? `Did you mean "${nearest}"?` : "`runtime config show` lists the settings.",
+  const key = path.join(".");
+  const hint =
+    nearest === key
+      ? 'In a file, sections are nested, as in {"limits": {"maxSteps": 50}}.'
+      : `Did you mean "${nearest}"?`;
+  return new Fault("bad_settings", `${prefix}there is no setting "${key}".`, {
+    remedy: nearest ? hint : "`runtime config show` lists the settings.",
   });
 }
 
@@ -45,13 +50,16 @@ function nearestKey(path: readonly string[]): string | undefined {
   const siblings = section instanceof z.ZodObject ? Object.keys(section.shape).map((name) => [...above, name]) : [];
   const plain = (name = ""): string => name.toLowerCase().replace(/[_-]/g, "");
   const spellings = new Map<string, string>();
-  for (const known of [...siblings, ...pathsIn(DEFAULTS)]) {
-    for (const spelling of [plain(known.at(-1)), plain(known.join("."))]) {
-      if (!spellings.has(spelling)) spellings.set(spelling, known.join("."));
+  for (const candidate of [...siblings, ...pathsIn(DEFAULTS)]) {
+    for (const spelling of [plain(candidate.at(-1)), plain(candidate.join("."))]) {
+      if (!spellings.has(spelling)) spellings.set(spelling, candidate.join("."));
     }
   }
   const written = plain(path.at(-1)).slice(0, 100);
-  const best = closest(written, [...spellings.keys()]);
+  const letters = (name: string): string => [...name].sort().join("");
+  const known = [...spellings.keys()];
+  // Edit distance counts two swapped letters twice, and would turn "modle" into "mode".
+  const best = known.find((name) => letters(name) === letters(written)) ?? closest(written, known);
   return distance(written, best) <= Math.max(2, written.length / 2) ? spellings.get(best) : undefined;
 }
 

@@ -4,7 +4,7 @@ import * as z from "zod";
 import { Fault, messageOf } from "../core/fault.ts";
 import { withClaim } from "../state/claims.ts";
 import { ensureStateFolder } from "../state/folders.ts";
-import { applyEntries, childSchema, valueAt } from "./entries.ts";
+import { applyEntries, childSchema, type Entry, valueAt } from "./entries.ts";
 import { checkedLayer, DEFAULTS, unknownSetting } from "./layer.ts";
 import { Settings } from "./schema.ts";
 import { parseSettings, readSettingsText, userSettingsFile } from "./settings-file.ts";
@@ -39,9 +39,14 @@ function valueFrom(text: string, path: string[]): unknown {
 
 /**
  * Changes one setting in the user's file, keeping its comments, and returns the new value. Plain text for a list is
- * added to it. A broken file or a bad value changes nothing.
+ * added to it. A broken file or a bad value changes nothing, and nor does one that `check` throws for.
  */
-export async function setUserSetting(home: string, path: string[], text: string): Promise<unknown> {
+export async function setUserSetting(
+  home: string,
+  path: string[],
+  text: string,
+  check?: (entries: Entry[]) => void,
+): Promise<unknown> {
   const file = userSettingsFile(ensureStateFolder(home));
   return withClaim(home, "settings", () => {
     const before = readSettingsText(file) ?? "";
@@ -52,7 +57,8 @@ export async function setUserSetting(home: string, path: string[], text: string)
       value = [...new Set([...((valueAt(current, path) ?? []) as string[]), value])];
     }
     const source = "Not set";
-    checkedLayer(applyEntries(current, [{ path, value, source }]), source);
+    const entries = checkedLayer(applyEntries(current, [{ path, value, source }]), source);
+    check?.(entries);
     const after = edited(before, path, value, valueAt(current, path));
     parseSettings(after, file);
     save(file, after);

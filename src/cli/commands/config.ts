@@ -5,6 +5,7 @@ import { addsUp, applyEntries, type Entry, entriesOf, keyOf, valueAt } from "../
 import { type LoadedSettings, loadSettings } from "../../settings/load.ts";
 import { pathOf, setUserSetting } from "../../settings/set-setting.ts";
 import { userSettingsFile } from "../../settings/settings-file.ts";
+import { checkRules } from "../check-rules.ts";
 import { print, printJson, report } from "../output.ts";
 import { clientContext, type SharedFlags } from "../shared-flags.ts";
 
@@ -15,6 +16,7 @@ const load = (flags: SharedFlags): LoadedSettings => loadSettings(clientContext(
 /** The settings in force, with what a preset fills in, and with no key in them. */
 function effective(flags: SharedFlags): LoadedSettings {
   const loaded = load(flags);
+  checkRules(loaded.sources);
   for (const notice of loaded.notices) report(notice);
   const filled = presetEntries(loaded);
   const masked = (_: string, value: unknown): unknown =>
@@ -58,7 +60,7 @@ export function getSetting(key: string, flags: SharedFlags): void {
 export async function setSetting(key: string, text: string, flags: SharedFlags): Promise<void> {
   const home = stateFolder(process.env);
   const file = userSettingsFile(home);
-  const value = await setUserSetting(home, pathOf(key), text);
+  const value = await setUserSetting(home, pathOf(key), text, checkRules);
   if (flags.json) printJson({ key, value, file });
   else print(`${key} = ${JSON.stringify(value)} in ${file}`);
   try {
