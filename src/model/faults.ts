@@ -90,15 +90,16 @@ export class Faults {
     );
   }
 
-  ofError(error: unknown, hasResponse: boolean): FaultData {
+  ofError(error: unknown, response: HttpResponse | undefined): FaultData {
     if (error instanceof StreamError) {
+      if (response && response.status >= 400) return this.ofResponse(response, error.message);
       return this.#ofRefusal(impliedStatus(error.message), error.message, `${this.#where} failed during its reply`);
     }
     // A name with several addresses fails with a list of errors and no message.
     const first: unknown = error instanceof AggregateError ? error.errors[0] : error;
     const code = errnoOf(first) ?? "";
     const cause = messageOf(first).includes(code) ? messageOf(first) : `${messageOf(first)} (${code})`;
-    if (hasResponse) return this.#fault("model_unavailable", `The reply from ${this.#where} broke off`, cause, LATER);
+    if (response) return this.#fault("model_unavailable", `The reply from ${this.#where} broke off`, cause, LATER);
     const failed = `No answer from ${this.#where}`;
     if (BAD_CERTIFICATE.test(code)) {
       const remedy = "If you trust this server, name its certificate authority's file in NODE_EXTRA_CA_CERTS.";
@@ -143,7 +144,8 @@ export class Faults {
         `Choose a model that can call tools, or turn tool calling on for "${model}" in its server.`,
       ];
     }
-    if (NO_IMAGES.test(text)) return ["model_rejected", "Choose a model that takes images."];
+    if (NO_IMAGES.test(text))
+      return ["model_rejected", "Set acceptsImages to false, or choose a model that takes images."];
     if (text.includes("/v1/responses") && status !== 404)
       return ["model_rejected", 'Set protocol to "openai-responses".'];
     if (status < 500 && UNKNOWN_MODEL.test(text)) {

@@ -11,7 +11,6 @@ export type Block =
   | { kind: "text"; start: number; fields?: object }
   | { kind: "call"; position: number };
 
-/** Notes the block that starts now. Call it before the block's content is added to the draft. */
 export function noteBlock(draft: Draft, block: Block): void {
   draft.native ??= [];
   (draft.native as Block[]).push(block);
@@ -23,8 +22,11 @@ export function layOut(
   native: unknown,
   write: { text(text: string): object; call(call: ToolCall): object },
 ): object[] {
-  const blocks = native as Block[] | undefined;
-  if (!blocks) return [...(text ? [write.text(text)] : []), ...calls.map(write.call)];
+  const blocks = [...((native as Block[] | undefined) ?? [])];
+  // A stream can leave a block unannounced or unfinished, as at the output limit.
+  if (!blocks.some((block) => block.kind === "text")) blocks.push({ kind: "text", start: 0 });
+  const placed = blocks.filter((block) => block.kind === "call").length;
+  for (let position = placed; position < calls.length; position++) blocks.push({ kind: "call", position });
   const starts = blocks.flatMap((block) => (block.kind === "text" ? [block.start] : []));
   let texts = 0;
   const items = blocks.map((block) => {

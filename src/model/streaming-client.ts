@@ -31,7 +31,9 @@ export async function streamingClient(endpoint: Endpoint, dialect: Dialect): Pro
       await exchange.read((data) => {
         if (data.startsWith("[DONE]")) return true;
         const event = parseObject(data);
-        if (!event || event.error) throw new StreamError(data);
+        // Not quoted: the model's own words in it could be taken for a provider's error code.
+        if (!event) throw new StreamError("An event is not a JSON object.");
+        if (event.error) throw new StreamError(data);
         const before = draft.progress;
         onEvent(event as never);
         if (draft.progress > before) idle.refresh();
@@ -43,7 +45,7 @@ export async function streamingClient(endpoint: Endpoint, dialect: Dialect): Pro
       if (signal.aborted) return CANCELLED;
       // All that can still be missing is the token counts, and asking again would cost more than estimating them.
       if (draft.finish && !(error instanceof StreamError)) return undefined;
-      return error instanceof Fault ? faultData(error) : faults.ofError(error, exchange.response !== undefined);
+      return error instanceof Fault ? faultData(error) : faults.ofError(error, exchange.response);
     } finally {
       clearTimeout(idle);
       signal.removeEventListener("abort", cancel);

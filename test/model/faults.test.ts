@@ -18,6 +18,8 @@ test.each([
   [429, error("No", { details: { error_code: "enforced_spend_limit_reached" } }), "model_quota", "Add credit"],
   [400, error("Your credit balance is too low to access the API"), "model_quota", "Add credit"],
   [429, [error("You exceeded your current quota, check your billing details")], "model_rate_limited", "Wait"],
+  [401, 'data: {"error":{"message":"Who?"}}\n\n', "model_auth", "401: Who?"],
+  [200, 'data: {"choices":[{"delta":{"content":"usage_limit', "model_unavailable", "not a JSON object"],
   [429, "", "model_rate_limited", "no explanation"],
   [400, error("Too much", { code: "context_length_exceeded" }), "model_overflow", "context.maxTokens"],
   [400, error("prompt is too long: 210000 tokens > 200000 maximum"), "model_overflow", "210000"],

@@ -137,6 +137,22 @@ test("Anthropic's blocks go back in their order, and its cache writes are counte
   ]);
 });
 
+test("a Responses reply whose items never finished still goes back whole", async () => {
+  const cut = streams(
+    { type: "response.output_item.done", output_index: 1, item: { type: "message", content: [{ text: "Writing." }] } },
+    {
+      type: "response.output_item.added",
+      output_index: 2,
+      item: { type: "function_call", call_id: "a", name: "Bash" },
+    },
+    { type: "response.incomplete", response: { status: "incomplete" } },
+  );
+  const model = await startModel([cut, says("Done")]);
+  const ask = await connect(model, "openai-responses");
+  await ask([user("Go"), (await ask()).message, result("a", "Cut off")]);
+  expect(model.requests[1].messages[1]).toMatchObject({ text: "Writing.", calls: [{ id: "a" }] });
+});
+
 test("estimates count Chinese by the character and an image by itself, not by its encoding", () => {
   const images = [{ mediaType: "image/png", base64: "A".repeat(1_000_000) }];
   const [english, chinese, image] = [user("word ".repeat(1000)), user("模型".repeat(500)), result("a", "", { images })];
