@@ -12,7 +12,10 @@ const MAX_COLUMNS = 500;
 const CUT_LINE = /\[\.\.\. (omitted end of long line|\d+ more match(es)?)\]$/;
 
 /** As in .gitignore, a glob with no slash is a name at any depth. */
-const patternOf = (glob: string): FilePattern => filePattern(glob.includes("/") ? glob : glob.replace(/^!?/, "$&**/"));
+const patternOf = (glob: string): FilePattern =>
+  filePattern(
+    glob.includes("/") ? glob.replace(/^(!?)\.?\//, "$1").replace(/\/$/, "/**") : glob.replace(/^!?/, "$&**/"),
+  );
 
 /** A line of ripgrep's starts with its number, then ":" for a match or "-" for context. */
 const contentLine = (name: string, rest: string): string =>

@@ -1,0 +1,94 @@
+import { symlinkSync } from "node:fs";
+import { expect, test } from "vitest";
+import { agentWith } from "./agent.ts";
+
+const filesOf = (...names: string[]) => Object.fromEntries(names.map((name) => [name, "needle\n"]));
+const FILES = { output_mode: "files_with_matches" };
+
+test("odd and hidden names are found, and open as printed", async () => {
+  const names = ["-flag", ".github/ci.yml", "a:1:b", "e\u0301.md", "it’s.md", "no\u00a0break", "文档/说明.md"];
+  const { text } = agentWith(filesOf(...names));
+  expect(await text("Glob", { pattern: "**/*" })).toBe(names.join("\n"));
+  expect(await text("Grep", { pattern: "needle", ...FILES })).toBe(names.join("\n"));
+  for (const name of names) {
+    expect(await text("Read", { file_path: name })).toBe("1\tneedle");
+    expect(await text("Grep", { pattern: "needle", path: name })).toBe(`${name}:1:needle`);
+  }
+});
+
+test.each(["a repository", "a plain folder"])("in %s, no pattern brings back ignored files", async (kind) => {
+  const { world, text, caller } = agentWith({
+    ...filesOf("a.js", "made.js", "node_modules/b.js"),
+    ".gitignore": "made.js\nnode_modules\n",
+  });
+  if (kind === "a repository") world.commitAll();
+  caller.env.RIPGREP_CONFIG_PATH = world.write("../rgrc", "--no-ignore\n--invert-match\n");
+  expect(await text("Glob", { pattern: "**/*" })).toBe(".gitignore\na.js");
+  expect(await text("Glob", { pattern: "**/*.js" })).toBe("a.js");
+  expect(await text("Grep", { pattern: "needle", glob: "*.js" })).toBe("a.js:1:needle");
+  expect(await text("Glob", { pattern: "node_modules/*.js" })).toBe("node_modules/b.js");
+});
+
+test("patterns mean what they do in a shell", async () => {
+  const { world, text } = agentWith(filesOf("a.ts", "src/b.ts", "src/c.tsx", "src/(auth)/[id]/page.tsx", "src/d.md"));
+  const globs = {
+    "*.ts": "a.ts",
+    "./src/*.{ts,tsx}": "src/b.ts\nsrc/c.tsx",
+    "{a.ts,src/d.md}": "a.ts\nsrc/d.md",
+    "**/(auth)/**": "src/(auth)/[id]/page.tsx",
+    "src/(auth)/[id]/page.tsx": "src/(auth)/[id]/page.tsx",
+    [`${world.project}/src/?.md`]: "src/d.md",
+    "*.md": "No files match. Use **/ to look in subfolders.",
+  };
+  for (const [pattern, names] of Object.entries(globs)) expect(await text("Glob", { pattern })).toBe(names);
+  const greps = { "*.ts": "a.ts\nsrc/b.ts", "src/*.ts": "src/b.ts", "./src/*.ts": "src/b.ts", "!*.ts*": "src/d.md" };
+  for (const [glob, names] of Object.entries(greps)) {
+    expect(await text("Grep", { pattern: "needle", glob, ...FILES })).toBe(names);
+  }
+});
+
+test("the gate is shown the folder that a pattern climbs to", () => {
+  const { world, prepare } = agentWith();
+  expect(prepare("Glob", { pattern: "../home/*" }).access).toEqual({ kind: "search", path: world.home });
+});
+
+test("each output mode and option has its effect", async () => {
+  const { text } = agentWith({ f: "\ufeffone\r\nTwo\r\n--three\r\ntwo\r\n", "new\nline": "one\n", bin: "one\0" });
+  const grep = (pattern: string, options = {}) => text("Grep", { pattern, ...options });
+  expect(await grep("^one$")).toBe("f:1:one\nnew\nline:1:one");
+  expect(await grep("--three", { context: 1 })).toBe("f-2-Two\nf:3:--three\nf-4-two");
+  expect(await grep("two", { "-i": true, output_mode: "count" })).toBe("f:2");
+  expect(await grep("two", { "-i": true, head_limit: 1 })).toMatch(/^f:2:Two\n\[Cut at 1 line.*head_limit/);
+  expect(await grep("one", { path: "bin" })).toBe("bin: binary file matches");
+  expect(await grep("four")).toBe("No matches.");
+  expect(await grep("f(")).toMatch(/unclosed group/);
+  expect(await grep("one", { path: "nowhere" })).toMatch(/does not exist/);
+});
+
+test("a denied file shows in no result, by any route", async () => {
+  const lateBinary = `needle\n${"x\n".repeat(100_000)}\0`;
+  const files = { ...filesOf("d/open", "d/secret"), "d/secret.bin": lateBinary };
+  const { world, text } = agentWith(files, ["Read(d/secret*)"]);
+  symlinkSync("d", world.path("link"));
+  for (const path of ["d", "link"]) {
+    expect(await text("Glob", { pattern: "*", path })).toBe(`${path}/open`);
+    for (const [output_mode, rest] of Object.entries({ content: ":1:needle", count: ":1", files_with_matches: "" })) {
+      expect(await text("Grep", { pattern: "needle", path, output_mode })).toBe(`${path}/open${rest}`);
+    }
+  }
+});
+
+test("big results are capped in size, and say so", async () => {
+  const { text, call } = agentWith({
+    log: `needle ${"x".repeat(300)}\n`.repeat(50_000),
+    bundle: `needle${"字".repeat(1_700_000)}`,
+    ...filesOf(...Array.from({ length: 100 }, (_, n) => `many/file-${n}`)),
+  });
+  const log = await text("Grep", { pattern: "needle", path: "log", context: 50, head_limit: 0 });
+  expect(log.length).toBeLessThan(31_000);
+  expect(log).toMatch(/x\n\[Cut at \d+ lines; there is more. Narrow the search.\]$/);
+  const bundle = await text("Grep", { pattern: "needle", path: "bundle" });
+  expect(bundle.length).toBeLessThan(1000);
+  expect(bundle).toMatch(/Long lines were cut/);
+  expect((await call("Glob", { pattern: "many/*" }, { maxChars: 600 })).text).toMatch(/\d\n\[More files match/);
+});
