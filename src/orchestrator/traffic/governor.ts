@@ -1,12 +1,14 @@
 import { Fault, type FaultData } from "../../core/fault.ts";
 import type { Attempt } from "../../model/client.ts";
 import { backOffMs } from "./back-off.ts";
-import { LearnedLimits } from "./learned-limits.ts";
+import { LearnedLimits, type Sent } from "./learned-limits.ts";
 import { Line } from "./line.ts";
 import { type Demand, type Mark, StatedLimits } from "./stated-limits.ts";
 
 /** A provider that asks for a longer wait has a daily or monthly limit, and nobody should sit through that. */
 const LONGEST_PAUSE_MS = 15 * 60_000;
+/** For each retry allowed, how long an endpoint that did serve may refuse: the default outlasts a minute's window. */
+const PATIENCE_MS = 12_000;
 /** How long after an interactive request a slot stays free for the next one. */
 const KEEP_SLOT_MS = 10 * 60_000;
 
@@ -14,12 +16,15 @@ export interface Ask extends Demand {
   isInteractive: boolean;
   /** How many refusals in a row, with nobody served between them, this agent sits through. */
   retries: number;
+  /** When it began to wait. */
+  at: number;
 }
 
 /** One request in flight. */
 export interface Slot {
   ask: Ask;
   mark: Mark;
+  sent: Sent;
 }
 
 export interface GovernorSnapshot {
@@ -29,6 +34,7 @@ export interface GovernorSnapshot {
   cap: number | null;
   /** As learned from refusals. */
   requestsPerSecond: number | null;
+  tokensPerSecond: number | null;
   pausedMs: number;
 }
 
@@ -36,10 +42,10 @@ export interface GovernorSnapshot {
 export class Governor {
   #size: number;
   #inFlight = 0;
-  #pausedAt = -Infinity;
   #pausedUntil = -Infinity;
   /** Pauses in a row with nobody served between them. */
   #strikes = 0;
+  #servedAt = -Infinity;
   #interactiveAt = -Infinity;
   #timer: NodeJS.Timeout | undefined;
   readonly #stated = new StatedLimits();
@@ -59,12 +65,14 @@ export class Governor {
   }
 
   snapshot(): GovernorSnapshot {
+    const { unit, perSecond } = this.#learned;
     const finite = (value: number): number | null => (Number.isFinite(value) ? Number(value.toFixed(2)) : null);
     return {
       inFlight: this.#inFlight,
       queued: this.#interactive.size + this.#background.size,
       cap: finite(Math.min(this.#size, this.#learned.cap)),
-      requestsPerSecond: finite(this.#learned.perSecond),
+      requestsPerSecond: unit === "requests" ? finite(perSecond) : null,
+      tokensPerSecond: unit === "tokens" ? finite(perSecond) : null,
       pausedMs: Math.max(0, Math.round(this.#pausedUntil - performance.now())),
     };
   }
@@ -74,7 +82,7 @@ export class Governor {
     signal: AbortSignal,
     onWait: (cause: "rate limit" | "modelRequests") => void,
   ): Slot | Promise<Slot> {
-    const now = performance.now();
+    const now = ask.at;
     if (ask.isInteractive) this.#interactiveAt = now;
     const line = ask.isInteractive ? this.#interactive : this.#background;
     const isNext = line.size === 0 && this.#interactive.size === 0;
@@ -86,27 +94,16 @@ export class Governor {
   }
 
   /** Frees the slot. Returns the wait that a refusal set for everyone, or the fault that ends all waiting. */
-  release({ ask, mark }: Slot, attempt: Attempt): number | Fault {
+  release(slot: Slot, attempt: Attempt): number | Fault {
     const now = performance.now();
     this.#inFlight -= 1;
     const { tokens, rate } = attempt;
-    this.#stated.settle(ask, mark, tokens ? tokens.inputTokens + tokens.outputTokens : 0, rate);
-    let stop: Fault | undefined;
+    this.#stated.settle(slot.ask, slot.mark, tokens ? tokens.inputTokens + tokens.outputTokens : 0, rate);
     if (attempt.ok) {
       this.#strikes = 0;
-      this.#learned.served();
-    } else if (attempt.fault.code === "model_auth" || attempt.fault.code === "model_quota") {
-      stop = Fault.from(attempt.fault);
-    } else if (attempt.fault.code === "model_rate_limited") {
-      if (mark.at > this.#pausedAt) {
-        this.#pausedAt = now;
-        this.#strikes += 1;
-      }
-      this.#learned.refused(this.#inFlight);
-      const waitMs = rate?.retryAfterMs ?? backOffMs(this.#strikes);
-      if (waitMs > LONGEST_PAUSE_MS || this.#strikes > ask.retries) stop = refusedForGood(attempt.fault);
-      else this.#pausedUntil = Math.max(this.#pausedUntil, now + waitMs);
+      this.#servedAt = now;
     }
+    const stop = attempt.ok ? undefined : this.#heed(attempt.fault, rate?.retryAfterMs ?? 0, slot, now);
     if (stop) {
       this.stop = stop;
       this.#interactive.rejectAll(stop);
@@ -116,6 +113,25 @@ export class Governor {
     return stop ?? Math.max(0, this.#pausedUntil - now);
   }
 
+  /** Pauses everyone as a failure asks. Returns a fault if nobody should wait any longer. */
+  #heed(fault: FaultData, retryAfterMs: number, { ask, sent }: Slot, now: number): Fault | undefined {
+    if (fault.code === "model_auth" || fault.code === "model_quota") return Fault.from(fault);
+    if (fault.code !== "model_rate_limited" && fault.code !== "model_unavailable") return undefined;
+    if (retryAfterMs > LONGEST_PAUSE_MS)
+      return refusedForGood(fault, `for ${Math.ceil(retryAfterMs / 60_000)} minutes`);
+    let pauseMs = retryAfterMs;
+    if (fault.code === "model_rate_limited") {
+      if (this.#learned.refused(sent, fault.message, this.#inFlight, now)) this.#strikes += 1;
+      if (this.#strikes > ask.retries && now - this.#servedAt > ask.retries * PATIENCE_MS) {
+        this.#strikes = 0;
+        return refusedForGood(fault, "however long they wait");
+      }
+      pauseMs = Math.max(pauseMs, backOffMs(this.#strikes - 1));
+    }
+    this.#pausedUntil = Math.max(this.#pausedUntil, now + pauseMs);
+    return undefined;
+  }
+
   #fits(ask: Ask, cap: number, now: number): boolean {
     const isSlotKept = !ask.isInteractive && cap > 1 && now - this.#interactiveAt < KEEP_SLOT_MS;
     return this.#inFlight + (isSlotKept ? 2 : 1) <= cap;
@@ -123,14 +139,19 @@ export class Governor {
 
   /** Infinity while only the end of a request can make room. */
   #readyAt(ask: Ask, now: number): number {
-    if (!this.#fits(ask, Math.min(this.#size, Math.floor(this.#learned.cap)), now)) return Infinity;
-    return Math.max(this.#pausedUntil, this.#learned.dueAt, this.#stated.readyAt(ask));
+    if (now < this.#pausedUntil) return this.#pausedUntil;
+    this.#learned.learn(this.#pausedUntil, this.#inFlight, now);
+    if (!this.#fits(ask, Math.min(this.#size, this.#learned.cap), now)) return Infinity;
+    return Math.max(this.#learned.dueAt, this.#stated.readyAt(ask));
   }
 
   #send(ask: Ask, now: number): Slot {
     this.#inFlight += 1;
-    this.#learned.send(now);
-    return { ask, mark: this.#stated.send(ask, now) };
+    return {
+      ask,
+      mark: this.#stated.send(ask, now),
+      sent: this.#learned.send(ask.tokens, this.#inFlight, ask.at, now),
+    };
   }
 
   #serve(): void {
@@ -149,7 +170,8 @@ export class Governor {
   }
 }
 
-const refusedForGood = ({ message }: FaultData): Fault =>
-  new Fault("model_quota", `The provider serves no requests for now. ${message}`, {
+/** To its users this is a spent quota: all stop together, and resume later. */
+const refusedForGood = ({ message }: FaultData, howLong: string): Fault =>
+  new Fault("model_quota", `The provider refuses requests ${howLong}. ${message}`, {
     remedy: "Check the account's limits, and resume when they allow.",
   });

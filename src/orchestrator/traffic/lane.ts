@@ -77,7 +77,13 @@ export class Lane {
       signal.throwIfAborted();
       if (this.#governor.stop !== earlierStop) throw this.#governor.stop;
       const { rateLimits, limits } = settings;
-      const ask = { tokens: request.inputTokens, rateLimits, isInteractive, retries: limits.modelRetries };
+      const ask = {
+        tokens: request.inputTokens,
+        rateLimits,
+        isInteractive,
+        retries: limits.modelRetries,
+        at: performance.now(),
+      };
       const slot = await this.#governor.acquire(ask, signal, onWait);
       return {
         maxOutputTokens: reservation?.outputTokens ?? request.maxOutputTokens,

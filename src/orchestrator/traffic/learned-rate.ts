@@ -1,0 +1,105 @@
+import { Estimate, type Trust } from "./estimate.ts";
+
+/** Rates are counted over a second, a minute, or something between. */
+const LEAST_PERIOD_MS = 1000;
+const LONGEST_PERIOD_MS = 60_000;
+/** Pauses that follow each other for longer than this are one wait for a long window, not repeated bad luck. */
+const LONG_WAIT_MS = 4000;
+const PERIOD_MEMORY_MS = 30 * 60_000;
+/** The pace keeps to this share of what was served, since requests do not arrive as evenly as they are sent. */
+const MARGIN = 0.97;
+/** Fewer requests than this give only a rough rate, which gets a wider margin. */
+const FEW = 10;
+const ROUGH_MARGIN = 0.9;
+/** Requests a second after an outage, which teaches nothing. It only spreads the retries. */
+const RESTART_RATE = 4;
+
+interface Served {
+  at: number;
+  tokens: number;
+}
+
+export interface RateEvidence {
+  /** When the first refused request went. */
+  refusedAt: number;
+  /** The time since the same moment of the pause before. */
+  sinceLastMs: number;
+  refusals: number;
+  isAboutTokens: boolean;
+  pauseMs: number;
+  /** All that is remembered of what was served, oldest first, and the part of it since the last pause. */
+  served: Served[];
+  servedLately: Served[];
+}
+
+/** The rate that a provider allows, as its refusals imply. */
+export class LearnedRate {
+  /** A second, in `unit`. */
+  readonly estimate = new Estimate();
+  unit: "requests" | "tokens" = "requests";
+  /** The time over which the provider counts: the longest that it has lately made everyone wait. */
+  #period = { ms: LEAST_PERIOD_MS, at: -Infinity };
+  #refusingSince: number | undefined;
+  #last: { measured: number; served: number } | undefined;
+  /** Refusals in a row that came although the rate had not risen. */
+  #misses = 0;
+
+  costOf(requests: Served[]): number {
+    return this.unit === "tokens"
+      ? requests.reduce((sum, { tokens }) => sum + Math.max(1, tokens), 0)
+      : requests.length;
+  }
+
+  learn(evidence: RateEvidence): void {
+    const { refusedAt, pauseMs, served, servedLately } = evidence;
+    if (servedLately.length > 0 || this.#refusingSince === undefined) this.#refusingSince = refusedAt;
+    const waitedMs = refusedAt + pauseMs - this.#refusingSince;
+    if (waitedMs > this.#period.ms || refusedAt - this.#period.at > PERIOD_MEMORY_MS) {
+      const ms = waitedMs > LONG_WAIT_MS ? Math.min(waitedMs, LONGEST_PERIOD_MS) : Math.max(pauseMs, LEAST_PERIOD_MS);
+      this.#period = { ms, at: refusedAt };
+    }
+    if (servedLately.length > 0) {
+      this.estimate.set(...this.#revise(evidence), pauseMs, this.#period.ms);
+      return;
+    }
+    // Nothing was served since the last pause. If it lasts, the provider counts over a longer period than it seemed to.
+    const measured = this.#measure(served, this.#refusingSince);
+    if (measured > 0 && waitedMs > LONG_WAIT_MS) this.estimate.set(measured, "likely", pauseMs, this.#period.ms);
+    else if (this.estimate.value === Infinity) this.estimate.set(measured || RESTART_RATE, "doubtful", pauseMs);
+  }
+
+  #revise(evidence: RateEvidence): [number, Trust] {
+    const { refusedAt, sinceLastMs, refusals, isAboutTokens, pauseMs, served, servedLately } = evidence;
+    const unit = isAboutTokens ? "tokens" : "requests";
+    const last = unit === this.unit ? this.#last : undefined;
+    this.unit = unit;
+    const measured = this.#measure(served, refusedAt);
+    this.#last = { measured, served: servedLately.length };
+    const { base, hasRisen } = this.estimate;
+    this.#misses = last && !hasRisen ? this.#misses + 1 : 0;
+    if (!last) return [measured, refusals > 2 || sinceLastMs < LONG_WAIT_MS ? "likely" : "doubtful"];
+
+    const lowered = Math.min(measured, hasRisen ? Infinity : base * MARGIN);
+    // Refusal upon refusal: between two of them, pause included, the provider served all that it would.
+    if (servedLately.length + last.served < FEW && this.#period.ms < pauseMs + LONG_WAIT_MS) {
+      return [Math.min(lowered, (1000 * this.costOf(servedLately)) / sinceLastMs), "sure"];
+    }
+    // Refusals that come now and then, however much the rate is lowered, are not about the rate.
+    if (this.#misses > 1 && servedLately.length >= FEW && sinceLastMs > 4 * this.#period.ms)
+      return [2 * base, "doubtful"];
+    if (Math.abs(measured - last.measured) <= measured / 4) return [Math.min(lowered, last.measured), "sure"];
+    // One refusal that agrees with nothing may be chance. A limit that really fell shows again at once.
+    return refusals === 1 ? [Math.max(lowered, base), "doubtful"] : [lowered, "likely"];
+  }
+
+  /** What was served in the period before a refusal, less a margin. */
+  #measure(served: Served[], refusedAt: number): number {
+    const recent = served.filter(({ at }) => at > refusedAt - this.#period.ms);
+    const perSecond = (1000 * this.costOf(recent)) / this.#period.ms;
+    if (recent.length >= FEW) return MARGIN * perSecond;
+    // A count of 3 a second may stand for 3.9, and a count of 0 for anything: reach back to one more request.
+    const older = served.at(-recent.length - 1);
+    const reaching = older ? (1000 * this.costOf([older, ...recent])) / (refusedAt - older.at) : 0;
+    return ROUGH_MARGIN * Math.max(perSecond, reaching);
+  }
+}
