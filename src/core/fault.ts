@@ -30,6 +30,14 @@ export type FaultCode =
   | "tool_failed"
   | "worker_lost";
 
+/** What would stop every other agent too. Work that meets one is left open, to be resumed, rather than failed. */
+export const HALTING_CODES: ReadonlySet<FaultCode> = new Set([
+  "budget_spent",
+  "journal_unwritable",
+  "model_auth",
+  "model_quota",
+]);
+
 /** A fault as it crosses a thread, a socket or the disk, where an Error would lose its fields. */
 export interface FaultData {
   code: FaultCode;

@@ -4,7 +4,7 @@ export const randomId = (): string => randomBytes(5).toString("hex");
 
 // A session is `s-…` and a batch `b-…`. Their agents add `.1`, `.2` at each level, so an id names its own journal.
 
-export const rootOf = (id: string): string => id.split(".", 1)[0] ?? id;
+export const crewOf = (id: string): string => id.split(".", 1)[0] ?? id;
 
 export const parentOf = (id: string): string | undefined =>
   id.includes(".") ? id.slice(0, id.lastIndexOf(".")) : undefined;

@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
@@ -18,4 +19,10 @@ export function entryPoint(name: keyof typeof SOURCES): { file: string; execArgv
   if (isBundled) return { file: packageFile(`dist/${name}.cjs`), execArgv: [] };
   const tsx = pathToFileURL(createRequire(import.meta.url).resolve("tsx")).href;
   return { file: packageFile(SOURCES[name]), execArgv: ["--import", tsx] };
+}
+
+/** The package's version and the build's hash: two builds of one version may not understand each other. */
+export function version(): string {
+  const manifest: { version: string } = JSON.parse(readFileSync(packageFile("package.json"), "utf8"));
+  return `${manifest.version}+${isBundled ? readFileSync(packageFile("dist/build-id"), "utf8") : "source"}`;
 }

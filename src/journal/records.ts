@@ -1,0 +1,115 @@
+// The journal's stored format. Changing what an existing record means needs a new FORMAT_VERSION and a migration.
+import * as z from "zod";
+import type { FaultCode } from "../core/fault.ts";
+import { AssistantMessage } from "../core/messages.ts";
+import { FileChange, ToolResult } from "../core/tool-result.ts";
+
+export const StoredFault = z.object({
+  code: z.custom<FaultCode>((code) => typeof code === "string"),
+  message: z.string(),
+  remedy: z.string(),
+});
+
+export const StoredUsage = z.object({
+  inputTokens: z.number(),
+  outputTokens: z.number(),
+  cachedTokens: z.number(),
+  costUsd: z.number().nullable(),
+});
+
+/** How a turn ended. Any but `done` can be resumed from its last step. */
+export const Outcome = z.object({
+  status: z.enum(["done", "failed", "stopped", "interrupted"]),
+  /** Only ever the model's own words. */
+  answer: z.string(),
+  error: StoredFault.optional(),
+});
+export type Outcome = z.infer<typeof Outcome>;
+
+export const Answer = z.object({ decision: z.enum(["once", "always", "no"]), reason: z.string().optional() });
+export type Answer = z.infer<typeof Answer>;
+
+/** A call that was not allowed, with the rules that would allow it, if any would. */
+export const Denial = z.object({ tool: z.string(), summary: z.string(), rules: z.array(z.string()) });
+export type Denial = z.infer<typeof Denial>;
+
+/** Work that ended at the record's time: how long it ran, and the milliseconds before that spent waiting, by cause. */
+const timed = { durationMs: z.number(), waits: z.record(z.string(), z.number()).optional() };
+
+const event = <Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) =>
+  z.object({ type: z.literal(type), ...shape });
+
+export const JournalEvent = z.discriminatedUnion("type", [
+  event("journal.opened", { format: z.number(), project: z.string() }),
+  event("agent.started", {
+    agentType: z.string(),
+    /** A subagent's description, or a task's id. */
+    label: z.string(),
+    root: z.string(),
+    /** The Task call of its parent that it answers. */
+    callId: z.string().optional(),
+    /** Its chain starts with this many of its parent's messages, which are not stored again. */
+    sharedMessages: z.number().optional(),
+  }),
+  /** `note` follows the text, and is the runtime's: the folder, the date. */
+  event("turn.started", { text: z.string(), note: z.string().optional() }),
+  event("turn.resumed", {}),
+  event("turn.ended", { outcome: Outcome }),
+  event("steer.queued", { text: z.string() }),
+  /** The oldest queued message joins the chain. */
+  event("steer.delivered", {}),
+  /** The runtime says something to the model. */
+  event("note.added", { text: z.string() }),
+  event("model.replied", {
+    message: AssistantMessage,
+    model: z.string(),
+    finish: z.enum(["complete", "length", "refusal"]),
+    usage: StoredUsage,
+    ...timed,
+  }),
+  event("model.failed", { error: StoredFault, retryInMs: z.number().optional(), usage: StoredUsage, ...timed }),
+  /** Synced before an unsafe call acts. */
+  event("tool.started", { callId: z.string(), tool: z.string(), change: FileChange.optional() }),
+  event("tool.ended", {
+    callId: z.string(),
+    tool: z.string(),
+    result: ToolResult,
+    denial: Denial.optional(),
+    ...timed,
+  }),
+  event("approval.requested", {
+    id: z.string(),
+    /** Shared by equal questions. */
+    group: z.string(),
+    callId: z.string(),
+    tool: z.string(),
+    input: z.record(z.string(), z.unknown()),
+    /** The exact command or diff. */
+    preview: z.string(),
+    reason: z.string(),
+    /** What "always" saves. */
+    rules: z.array(z.string()),
+  }),
+  event("approval.answered", { id: z.string(), callId: z.string(), answer: Answer }),
+  /** The chain becomes `text`, followed by its own last `keptMessages`. */
+  event("chain.compacted", {
+    text: z.string(),
+    keptMessages: z.number(),
+    tokensBefore: z.number(),
+    usage: StoredUsage,
+    ...timed,
+  }),
+]);
+export type JournalEvent = z.infer<typeof JournalEvent>;
+
+/** An event with whose it is (an agent's id, or a batch's) and when, in epoch milliseconds. */
+export type JournalRecord = JournalEvent & { agent: string; at: number };
+
+export type EventOf<Type extends JournalEvent["type"]> = Extract<JournalEvent, { type: Type }>;
+export type RecordOf<Type extends JournalEvent["type"]> = Extract<JournalRecord, { type: Type }>;
+
+const Envelope = z.object({ agent: z.string(), at: z.number() });
+
+export function parseRecord(value: unknown): JournalRecord {
+  return { ...Envelope.parse(value), ...JournalEvent.parse(value) };
+}

@@ -1,0 +1,66 @@
+// A project's sessions, for listing without opening a journal. Each change appends a line, and readers start from the end.
+import { appendFileSync, closeSync, existsSync, fstatSync, openSync, readSync } from "node:fs";
+import { join } from "node:path";
+import * as z from "zod";
+import { ensureStateFolder, projectFolder } from "../state/folders.ts";
+import { journalFile } from "./format.ts";
+
+const SessionEntry = z.object({ id: z.string(), title: z.string(), status: z.string(), updatedAt: z.number() });
+export type SessionEntry = z.infer<typeof SessionEntry>;
+
+export const indexFile = (home: string, project: string): string =>
+  join(projectFolder(home, project), "sessions.jsonl");
+
+/** The line starts with a newline, so that it survives a torn line before it. */
+export function noteSession(home: string, project: string, entry: SessionEntry): void {
+  try {
+    ensureStateFolder(projectFolder(home, project));
+    appendFileSync(indexFile(home, project), `\n${JSON.stringify(entry)}`, { mode: 0o600 });
+  } catch {
+    // A full disk is reported by the journal, and the session's next change is noted again.
+  }
+}
+
+/** The `limit` sessions and batches used last, newest first. */
+export function recentSessions(
+  home: string,
+  project: string,
+  limit: number,
+  isWanted: (id: string) => boolean = () => true,
+): SessionEntry[] {
+  const found = new Map<string, SessionEntry>();
+  for (const line of linesFromEnd(indexFile(home, project))) {
+    const entry = parseEntry(line);
+    if (!entry || found.has(entry.id) || !isWanted(entry.id) || !existsSync(journalFile(home, entry.id))) continue;
+    if (found.set(entry.id, entry).size === limit) break;
+  }
+  return [...found.values()];
+}
+
+function parseEntry(line: string): SessionEntry | undefined {
+  try {
+    return SessionEntry.parse(JSON.parse(line));
+  } catch {
+    return undefined;
+  }
+}
+
+function* linesFromEnd(file: string): Generator<string> {
+  if (!existsSync(file)) return;
+  const fd = openSync(file, "r");
+  try {
+    let rest = Buffer.alloc(0);
+    for (let end = fstatSync(fd).size; end > 0; ) {
+      const chunk = Buffer.alloc(Math.min(end, 16 * 1024));
+      end -= chunk.length;
+      readSync(fd, chunk, 0, chunk.length, end);
+      rest = Buffer.concat([chunk, rest]);
+      for (let cut = rest.lastIndexOf("\n"); cut >= 0; cut = rest.lastIndexOf("\n")) {
+        yield rest.toString("utf8", cut + 1);
+        rest = rest.subarray(0, cut);
+      }
+    }
+  } finally {
+    closeSync(fd);
+  }
+}
