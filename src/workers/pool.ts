@@ -1,0 +1,89 @@
+import { MessageChannel } from "node:worker_threads";
+import type { Piscina } from "piscina";
+import type { AgentHost, Briefing } from "../agent/host.ts";
+import { Fault, type FaultData, messageOf } from "../core/fault.ts";
+import { entryPoint } from "../core/installation.ts";
+import { type Job, sendCancel, serveHost } from "./port.ts";
+
+const IDLE_THREAD_MS = 30_000;
+
+export interface Dispatch {
+  host: AgentHost;
+  briefing: Briefing;
+  signal: AbortSignal;
+  onThread(threadId: number): void;
+}
+
+/** Threads that start on first need and run many agents each. */
+export class WorkerPool {
+  private piscina?: Promise<Piscina<Job, FaultData | undefined>>;
+  private started?: Piscina<Job, FaultData | undefined>;
+  agentCount = 0;
+  peakAgentCount = 0;
+  private isRetired = false;
+
+  constructor(readonly size: number) {}
+
+  get threadCount(): number {
+    return this.started?.threads.length ?? 0;
+  }
+
+  /** Runs an agent's loop to its end. Rejects with `worker_lost` when its thread dies. */
+  async run({ host, briefing, signal, onThread }: Dispatch): Promise<void> {
+    const { port1: port, port2: workerPort } = new MessageChannel();
+    // Piscina would give a task with a signal a whole thread, and end the thread to abort it.
+    const cancel = (): void => sendCancel(port);
+    signal.addEventListener("abort", cancel);
+    serveHost(port, host, onThread);
+    this.peakAgentCount = Math.max(this.peakAgentCount, ++this.agentCount);
+    try {
+      this.piscina ??= this.start();
+      const piscina = await this.piscina;
+      const fault = await piscina.run({ briefing, port: workerPort }, { transferList: [workerPort] }).catch(threadLost);
+      if (fault) throw Fault.from(fault);
+    } finally {
+      signal.removeEventListener("abort", cancel);
+      port.removeAllListeners("message").close();
+      if (--this.agentCount === 0 && this.isRetired) this.retire();
+    }
+  }
+
+  /** Ends the threads once their agents are done. */
+  retire(): void {
+    this.isRetired = true;
+    if (this.agentCount > 0) return;
+    void this.started?.destroy();
+    this.piscina = this.started = undefined;
+  }
+
+  private async start(): Promise<Piscina<Job, FaultData | undefined>> {
+    const { Piscina } = await import("piscina");
+    const { file, execArgv } = entryPoint("worker");
+    const { HOME, RUNTIME_HOME } = process.env;
+    this.started = new Piscina({
+      filename: file,
+      execArgv,
+      // Enough to find the code cache. Keys come with each job, from its own client.
+      env: { ...(HOME && { HOME }), ...(RUNTIME_HOME && { RUNTIME_HOME }) },
+      minThreads: 0,
+      maxThreads: this.size,
+      idleTimeout: IDLE_THREAD_MS,
+      // No queue: a parent that waits on a thread must never keep its child off it.
+      concurrentTasksPerWorker: Number.MAX_SAFE_INTEGER,
+      // The default freezes an idle thread's event loop, sockets and timers included.
+      atomics: "disabled",
+      recordTiming: false,
+      resourceLimits: { maxYoungGenerationSizeMb: 16 },
+    });
+    // A thread that dies with agents on it rejects each of them; one that dies idle is simply gone.
+    this.started.on("error", () => {});
+    return this.started;
+  }
+}
+
+function threadLost(cause: unknown): never {
+  throw new Fault("worker_lost", `The agent's worker thread died: ${messageOf(cause)}.`, {
+    cause,
+    remedy: "Resume to try again. If it ran out of memory, lower context.maxTokens or the concurrency.",
+  });
+}
