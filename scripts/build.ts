@@ -1,6 +1,7 @@
 // Bundles the product into dist/. Loading LangGraph from node_modules takes ten times as long as from a bundle.
-import { chmodSync, readFileSync, rmSync } from "node:fs";
+import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { type BuildOptions, build, type Plugin } from "esbuild";
+import { hashOf } from "../src/core/text.ts";
 import { extractPrices } from "./extract-prices.ts";
 
 /** What every run needs goes into the bundles; all other packages load from node_modules on first use. */
@@ -21,6 +22,7 @@ const BUNDLED_PACKAGES = new Set([
   "p-limit",
   "picomatch",
   "unbash",
+  "vscode-jsonrpc",
   "zod",
 ]);
 
@@ -59,20 +61,25 @@ await Promise.all([
   extractPrices("dist/prices"),
   build({
     ...common,
-    entryPoints: {
-      cli: "src/boot/cli.ts",
-      worker: "src/boot/worker.ts",
-      launcher: "src/launcher/main.ts",
-      anthropic: "src/boot/anthropic.ts",
-    },
-    define: { ...common.define, BUILD_ID: JSON.stringify(Date.now().toString(36)) },
-  }),
-  build({
-    ...common,
     entryPoints: { "cli.bundle": "src/cli/main.ts", "worker.bundle": "src/workers/main.ts" },
     ...minified,
     plugins: [modelLibraries],
   }),
   build({ ...common, ...minified, entryPoints: { "anthropic.bundle": "@langchain/anthropic" }, external: [] }),
 ]);
+
+// Names the code caches, and lets a client tell that a running daemon is of another build.
+const bundles = readdirSync("dist").filter((name) => name.endsWith(".bundle.cjs"));
+const buildId = hashOf(Buffer.concat(bundles.sort().map((name) => readFileSync(`dist/${name}`)))).slice(0, 10);
+writeFileSync("dist/build-id", buildId);
+await build({
+  ...common,
+  entryPoints: {
+    cli: "src/boot/cli.ts",
+    worker: "src/boot/worker.ts",
+    launcher: "src/launcher/main.ts",
+    anthropic: "src/boot/anthropic.ts",
+  },
+  define: { ...common.define, BUILD_ID: JSON.stringify(buildId) },
+});
 chmodSync("dist/cli.cjs", 0o755);

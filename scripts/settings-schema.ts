@@ -26,6 +26,7 @@ const DESCRIPTIONS: Record<string, string> = {
   "rateLimits.requestsPerMinute": "Null: learnt from the provider.",
   "rateLimits.tokensPerMinute": "Null: learnt from the provider.",
   "limits.maxSteps": "Model replies in a turn.",
+  "limits.maxRepeats": "Steps in a row that only repeat a recent call and its result.",
   "limits.maxDepth": "How deep subagents nest. A session or a batch task is depth 0.",
   "limits.maxSubagents": "Subagents in one turn, at all depths together.",
   "limits.budgetUsd": "The most that a session or a whole batch spends, resumes included.",

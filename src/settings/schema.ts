@@ -38,6 +38,7 @@ export const Settings = z.strictObject({
   rateLimits: z.strictObject({ requestsPerMinute: count.nullable(), tokensPerMinute: count.nullable() }),
   limits: z.strictObject({
     maxSteps: count,
+    maxRepeats: count,
     maxDepth: z.int().min(0),
     /** Subagents in one turn of a session or task, at all depths together. */
     maxSubagents: count,

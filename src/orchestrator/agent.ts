@@ -1,0 +1,191 @@
+import { MAIN_AGENT } from "../agent/agent-types.ts";
+import { environmentNote } from "../agent/system-prompt.ts";
+import { Fault, type FaultData } from "../core/fault.ts";
+import type { Todo } from "../core/messages.ts";
+import type { AgentState } from "../journal/agent-state.ts";
+import { castingOf } from "../journal/recording.ts";
+import type { JournalEvent, Outcome } from "../journal/records.ts";
+import type { Environment } from "../launcher/command.ts";
+import type { Launcher } from "../launcher/launcher.ts";
+import type { Policy } from "../permissions/policy.ts";
+import { Jobs } from "../tools/jobs.ts";
+import type { Caller } from "../tools/tool.ts";
+import type { Crew } from "./crew.ts";
+import type { Activity } from "./events.ts";
+import type { Profile } from "./profile.ts";
+import { abandonOpenCalls } from "./recovery.ts";
+import type { Model, Setup } from "./setup.ts";
+import { Stopwatch } from "./stopwatch.ts";
+import type { Budget } from "./traffic/budget.ts";
+import { Turn } from "./turn.ts";
+import { WorkClock } from "./work-clock.ts";
+
+/** What an agent takes from whoever opens it, rather than from the journal. */
+export interface Placement {
+  parent?: Agent;
+  /** May be changed between turns. */
+  model?: string;
+  /** Default: its parent's, or the crew's. */
+  budget?: Budget;
+  worktree?: Parameters<Policy["at"]>[1];
+}
+
+export const INTERRUPTED: FaultData = { code: "cancelled", message: "Interrupted.", remedy: "" };
+
+/** A session's own agent, a batch task's or a subagent. It runs one turn at a time. */
+export class Agent implements Caller {
+  readonly id: string;
+  readonly jobs: Jobs;
+  readonly budget: Budget;
+  readonly clock: WorkClock;
+  /** Its name in a recording. */
+  readonly casting: string;
+  activity?: Activity;
+  /** 0 is the main thread. */
+  threadId = 0;
+  /** The window that the provider turned out to have, when it is smaller than the settings say. */
+  learnedWindowTokens = Number.POSITIVE_INFINITY;
+  private current?: Turn;
+  private rights?: { setup: Setup; policy: Policy; profile: Profile };
+
+  constructor(
+    readonly crew: Crew,
+    readonly state: AgentState,
+    readonly placement: Placement,
+  ) {
+    const { parent, budget } = placement;
+    this.id = state.id;
+    this.jobs = new Jobs(crew.services.launcher, state.id);
+    this.budget = budget ?? parent?.budget ?? crew.budget;
+    this.casting = castingOf(state.id, state.started.label, parent?.casting);
+    const seconds = this.isOnMainThread ? Number.POSITIVE_INFINITY : crew.setup.settings.limits.taskSeconds;
+    this.clock = new WorkClock(seconds * 1000, () => this.interrupt(outOfTime(seconds)), parent?.clock);
+  }
+
+  get isOnMainThread(): boolean {
+    return this.id === this.crew.id;
+  }
+
+  get isRunning(): boolean {
+    return this.current !== undefined;
+  }
+
+  get root(): string {
+    return this.state.started.root;
+  }
+
+  get cwd(): string {
+    return this.state.cwd;
+  }
+
+  get todos(): readonly Todo[] {
+    return this.state.todos;
+  }
+
+  get seenFiles(): ReadonlyMap<string, string> {
+    return this.state.seenFiles;
+  }
+
+  get env(): Environment {
+    return this.crew.setup.loaded.childEnv;
+  }
+
+  get launcher(): Launcher {
+    return this.crew.services.launcher;
+  }
+
+  get model(): Model {
+    return this.crew.setup.model(this.placement.model);
+  }
+
+  get acceptsImages(): boolean {
+    return this.model.facts.acceptsImages;
+  }
+
+  get policy(): Policy {
+    return this.currentRights().policy;
+  }
+
+  get profile(): Profile {
+    return this.currentRights().profile;
+  }
+
+  record(event: JournalEvent): void {
+    this.crew.record(this.id, event);
+  }
+
+  stopwatch(callId?: string): Stopwatch {
+    return new Stopwatch((activity) => {
+      this.activity = activity;
+      this.crew.tell(this.id, { type: "agent.activity", activity });
+    }, callId);
+  }
+
+  /** Starts a new turn, giving up what the last one left unfinished. Like `resume`, it never rejects. */
+  turn(text: string): Promise<Outcome> {
+    const earlierSteering = this.state.inbox.length;
+    return this.run(new Turn(this), async () => {
+      await abandonOpenCalls(this);
+      for (let count = 0; count < earlierSteering; count++) this.record({ type: "steer.delivered" });
+      const note = environmentNote(this.root, this.policy.mode);
+      this.record({ type: "turn.started", text, note: note === this.state.note ? undefined : note });
+    });
+  }
+
+  /** Goes on with the last turn from its last recorded step. One that was done is not run again. */
+  async resume(): Promise<Outcome> {
+    const outcome = this.state.turn?.outcome;
+    if (outcome?.status === "done") return outcome;
+    return this.run(new Turn(this), () => this.record({ type: "turn.resumed" }));
+  }
+
+  /** Compacts the chain between turns. */
+  compact(focus: string): Promise<Outcome> {
+    return this.run(new Turn(this, { focus }), () => abandonOpenCalls(this));
+  }
+
+  /** Queues a message for the next step. False when no turn is left to take it. */
+  steer(text: string): boolean {
+    if (!this.current?.takesSteering) return false;
+    this.record({ type: "steer.queued", text });
+    return true;
+  }
+
+  /** Stops the running turn, with its request, commands and subagents. It can be resumed. */
+  interrupt(reason: FaultData = INTERRUPTED): void {
+    this.current?.stop(Fault.from(reason));
+  }
+
+  /** Ends whatever its commands left running. */
+  async close(): Promise<void> {
+    this.crew.agents.delete(this.id);
+    await this.launcher.endOwnedBy(this.id);
+  }
+
+  private async run(turn: Turn, begin: () => Promise<void> | void): Promise<Outcome> {
+    this.current = turn;
+    try {
+      return await turn.run(begin);
+    } finally {
+      this.current = this.activity = undefined;
+    }
+  }
+
+  /** Derived from the parent's at every change of settings, so they are never more than the parent's. */
+  private currentRights(): { policy: Policy; profile: Profile } {
+    const { setup } = this.crew;
+    if (this.rights?.setup === setup) return this.rights;
+    const { parent, worktree } = this.placement;
+    const type = parent ? setup.agentType(this.state.started.agentType) : MAIN_AGENT;
+    const policy = parent?.policy ?? (this.isOnMainThread ? setup.policy : setup.policy.at(this.root, worktree));
+    const profile = parent?.profile.child(type) ?? setup.profile;
+    this.rights = { setup, profile, policy: type.isReadOnly ? policy.readOnly() : policy };
+    return this.rights;
+  }
+}
+
+const outOfTime = (seconds: number): FaultData => ({
+  code: "time_limit",
+  message: `Stopped at the time limit of ${seconds} s of work.`,
+  remedy: "Raise limits.taskSeconds, or split the job.",
+});

@@ -1,0 +1,153 @@
+import { existsSync, truncateSync } from "node:fs";
+import { EventEmitter } from "eventemitter3";
+import { Fault } from "../core/fault.ts";
+import { FORMAT_VERSION, journalFile } from "../journal/format.ts";
+import { History } from "../journal/history.ts";
+import { Journal } from "../journal/journal.ts";
+import type { Recording } from "../journal/recording.ts";
+import type { EventOf, JournalEvent, JournalRecord } from "../journal/records.ts";
+import type { ClientContext } from "../settings/client-context.ts";
+import { loadSettings } from "../settings/load.ts";
+import { type Claim, claim } from "../state/claims.ts";
+import { Agent, type Placement } from "./agent.ts";
+import type { HostEvent, LiveEvent } from "./events.ts";
+import { maskKeys } from "./mask-keys.ts";
+import { acquire, type Release } from "./pools.ts";
+import type { Services } from "./services.ts";
+import { Setup } from "./setup.ts";
+import { Budget } from "./traffic/budget.ts";
+
+export interface CrewOptions {
+  id: string;
+  /** A session: it is served before batches, and its own agent runs on the main thread. */
+  isInteractive: boolean;
+  context: ClientContext;
+  recording?: Recording;
+  /** Sees each stored record once it has been applied, and may `forget` the agents that are done with. */
+  onStored?(record: JournalRecord, history: History): void;
+}
+
+/** The agents of one session or one batch. They have one owner, one journal, one budget and one client's settings. */
+export class Crew {
+  readonly id: string;
+  readonly isInteractive: boolean;
+  readonly events = new EventEmitter<{ event: [HostEvent] }>();
+  readonly journal: Journal;
+  readonly budget: Budget;
+  /** Those that are open now. */
+  readonly agents = new Map<string, Agent>();
+  /** Whoever can answer a question. With nobody here, a call that needs approval is denied at once. */
+  readonly answerers = new Set<unknown>();
+  /** Earlier setups stay open until the end, since their commands may still be running. */
+  private readonly setups: Setup[];
+
+  /** Claims the id and reads its journal, if it has one. Throws `busy` when a live process owns it. */
+  static async open(services: Services, options: CrewOptions): Promise<Crew> {
+    const { id, context, isInteractive, recording } = options;
+    const setup = new Setup(loadSettings(context, services.home), services, isInteractive ? "ask" : "auto", recording);
+    const held = await claim(services.home, id);
+    if (!("release" in held)) {
+      throw new Fault("busy", `${id} is in use by process ${held.pid}.`, {
+        remedy: `Join it with \`runtime attach ${id}\`, or stop it with \`runtime cancel ${id}\`.`,
+      });
+    }
+    try {
+      const history = new History();
+      const isNew = !(await restore(journalFile(services.home, id), history, options));
+      return new Crew(services, options, setup, history, held, isNew);
+    } catch (error) {
+      held.release();
+      throw error;
+    }
+  }
+
+  private constructor(
+    readonly services: Services,
+    { id, isInteractive }: CrewOptions,
+    public setup: Setup,
+    readonly history: History,
+    private readonly claim: Claim,
+    private isNew: boolean,
+  ) {
+    this.id = id;
+    this.isInteractive = isInteractive;
+    this.journal = new Journal(journalFile(services.home, id));
+    this.budget = new Budget(budgetLimits(setup), history.spent);
+    this.setups = [setup];
+  }
+
+  get project(): string {
+    return this.setup.loaded.context.project;
+  }
+
+  /** The one way that state changes: the event is journaled, folded into the history, and then told to clients. */
+  record(agent: string, event: JournalEvent): void {
+    if (this.isNew) {
+      this.isNew = false;
+      this.record(this.id, { type: "journal.opened", format: FORMAT_VERSION, project: this.project });
+    }
+    const { record, json } = maskKeys({ agent, at: Date.now(), ...event }, this.setup.loaded.secrets);
+    this.journal.append(json);
+    this.history.apply(record);
+    this.events.emit("event", record);
+  }
+
+  tell(agent: string, event: LiveEvent): void {
+    this.events.emit("event", { agent, ...event });
+  }
+
+  /** Opens an agent: where the history left it, or new as `started` describes. Close it when it is done. */
+  agent(id: string, started: Omit<EventOf<"agent.started">, "type">, placement: Placement = {}): Agent {
+    if (!this.history.agents.has(id)) this.record(id, { type: "agent.started", ...started });
+    const state = this.history.agents.get(id);
+    if (!state) throw new Error(`${id} was started but has no state.`);
+    const agent = new Agent(this, state, placement);
+    this.agents.set(id, agent);
+    return agent;
+  }
+
+  slot(pool: "safeTools" | "unsafeTools", signal: AbortSignal, onWait: () => void): Promise<Release> {
+    const shared = this.services.pools[pool].limitsFor(this.isInteractive);
+    return acquire([this.setup.shares[pool], ...shared], signal, onWait);
+  }
+
+  /** Reads the settings again. When they are broken it throws, and those in force stay. */
+  reconfigure(context: ClientContext = this.setup.loaded.context): void {
+    const loaded = loadSettings(context, this.services.home);
+    const before = this.setup;
+    if (JSON.stringify(loaded) === JSON.stringify(before.loaded)) return;
+    this.setup = new Setup(loaded, this.services, this.isInteractive ? "ask" : "auto", before.recording);
+    this.setups.push(this.setup);
+    this.budget.setLimits(budgetLimits(this.setup));
+    for (const text of this.setup.notices)
+      if (!before.notices.includes(text)) this.tell(this.id, { type: "notice", text });
+  }
+
+  /** Call once no turn is running. */
+  async close(): Promise<void> {
+    try {
+      await Promise.all([...this.agents.values()].map((agent) => agent.close()));
+      await Promise.all(this.setups.map(({ policy }) => policy.close()));
+    } finally {
+      await this.journal.close();
+      this.claim.release();
+    }
+  }
+}
+
+const budgetLimits = ({ settings: { limits } }: Setup): { usd: number | null; tokens: number | null } => ({
+  usd: limits.budgetUsd,
+  tokens: limits.budgetTokens,
+});
+
+/** Folds a journal into `history`, and cuts off a last record that a crash left unfinished. False if it held nothing. */
+async function restore(file: string, history: History, { onStored }: CrewOptions): Promise<boolean> {
+  if (!existsSync(file)) return false;
+  const { scanJournal } = await import("../journal/scan.ts");
+  const length = await scanJournal(file, (record) => {
+    history.apply(record);
+    onStored?.(record, history);
+  });
+  truncateSync(file, length);
+  return length > 0;
+}

@@ -1,0 +1,88 @@
+// The one gate: every call of every agent is validated and judged here, when its turn comes.
+import { relative } from "node:path";
+import { callSummary } from "../core/call-summary.ts";
+import { describeFault, faultData } from "../core/fault.ts";
+import { hashOf } from "../core/text.ts";
+import type { ToolResult } from "../core/tool-result.ts";
+import type { OpenCall } from "../journal/agent-state.ts";
+import type { Denial, EventOf } from "../journal/records.ts";
+import type { Clearance, Verdict } from "../permissions/access.ts";
+import type { PreparedCall } from "../tools/registry.ts";
+import type { Agent } from "./agent.ts";
+import { recoveredResult } from "./recovery.ts";
+
+export type Question = Omit<EventOf<"approval.requested">, "type">;
+
+export interface Cleared extends Clearance {
+  prepared: PreparedCall;
+  /** Present while it still needs a person's yes. */
+  question?: Question;
+}
+
+/** The call will not run, and this is what the model is told. */
+export interface Answered {
+  result: ToolResult;
+  denial?: Denial;
+}
+
+export async function clear(agent: Agent, open: OpenCall): Promise<Cleared | Answered> {
+  const { call, answer } = open;
+  const recovered = open.started && (await recoveredResult(open));
+  if (recovered) return { result: recovered };
+  if (call.name === "Task" && agent.profile.levelsLeft <= 0) {
+    return refusal("Subagents cannot be nested any deeper (limits.maxDepth). Do this work yourself.");
+  }
+  const prepared = agent.profile.tools.prepare(call, agent);
+  if (!("access" in prepared)) return { result: prepared };
+
+  const verdict = await agent.policy.judge(call.name, prepared.access);
+  const denied = (text: string, rules: string[] = []): Answered => ({
+    ...refusal(text),
+    denial: { tool: call.name, summary: callSummary(call, agent.root), rules },
+  });
+  if (verdict.decision === "deny") return denied(`Denied. ${verdict.reason}`);
+  if (answer?.decision === "no")
+    return denied(`The user denied this call${answer.reason ? `: ${answer.reason}` : "."}`);
+  const cleared = { prepared, isSafe: verdict.isSafe, isConfined: verdict.isConfined };
+  if (verdict.decision === "allow" || answer) return cleared;
+  if (agent.crew.answerers.size === 0) {
+    const remedy =
+      verdict.rules.length > 0 ? ` The user could allow it with the rule ${verdict.rules.join(" and ")}.` : "";
+    return denied(
+      `Denied: this needs approval, and nobody is there to give it. ${verdict.reason}${remedy}`,
+      verdict.rules,
+    );
+  }
+  try {
+    return { ...cleared, question: questionFor(agent, open, verdict, await prepared.preview()) };
+  } catch (error) {
+    // Nobody is asked about a call that could not succeed.
+    return refusal(describeFault(faultData(error)));
+  }
+}
+
+const refusal = (text: string): Answered => ({ result: { text, isError: true } });
+
+function questionFor(
+  agent: Agent,
+  { call }: OpenCall,
+  verdict: Verdict & { decision: "ask" },
+  preview: string,
+): Question {
+  const { reason, rules } = verdict;
+  // Equal questions differ only in whose folder they are asked in, and in how the model describes them.
+  const { description: _, ...input } = call.input;
+  const asked = JSON.stringify([call.name, call.name === "Bash" ? input : call.input, preview, rules]);
+  const place = JSON.stringify([agent.crew.project, relative(agent.root, agent.cwd)]);
+  return {
+    // The same after a restart, so that an id that someone noted still works.
+    id: `q-${hashOf(`${agent.id} ${agent.state.replyCount} ${call.id}`).slice(0, 10)}`,
+    group: `g-${hashOf(place + asked.replaceAll(agent.root, "")).slice(0, 10)}`,
+    callId: call.id,
+    tool: call.name,
+    input: call.input,
+    preview,
+    reason,
+    rules,
+  };
+}

@@ -1,0 +1,16 @@
+import type { FaultData } from "../core/fault.ts";
+import type { Crew } from "./crew.ts";
+
+/** A session or a batch while a host holds it. An `id` is its own, or that of one of its agents. */
+export interface Resident {
+  readonly crew: Crew;
+  /** While it has work under way, it stays even with no client attached. */
+  readonly isBusy: boolean;
+  /** Resolves when it has none. */
+  idle(): Promise<void>;
+  send(id: string, text: string): Promise<void>;
+  /** Resolves when the work has stopped, resumably. */
+  cancel(id: string): Promise<void>;
+  /** Stops all its work, queued work included, resumably. */
+  stop(reason: FaultData): Promise<void>;
+}

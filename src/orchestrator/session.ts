@@ -1,0 +1,170 @@
+import { MAIN_AGENT } from "../agent/agent-types.ts";
+import { describeFault, Fault, type FaultData, faultData } from "../core/fault.ts";
+import { oneLine } from "../core/text.ts";
+import { NO_USAGE } from "../core/usage.ts";
+import { type Deferred, deferred } from "../core/waiting.ts";
+import type { Outcome } from "../journal/records.ts";
+import { noteSession } from "../journal/session-index.ts";
+import type { ClientContext } from "../settings/client-context.ts";
+import type { Agent } from "./agent.ts";
+import type { Crew } from "./crew.ts";
+import type { TurnResult } from "./events.ts";
+import { Mailbox } from "./mailbox.ts";
+import { maskedText } from "./mask-keys.ts";
+import type { Resident } from "./resident.ts";
+
+export type Order = { kind: "prompt"; text: string } | { kind: "resume" } | { kind: "compact"; focus: string };
+
+interface Work {
+  order: Order;
+  /** Its sender's. Without one, the settings in force are read again. */
+  context?: ClientContext;
+  result: Deferred<TurnResult>;
+}
+
+type Message =
+  | { type: "submit"; work: Work }
+  | { type: "steer"; text: string }
+  | { type: "interrupt"; reason?: FaultData; dropsQueue?: boolean }
+  | { type: "settle"; work: Work; outcome: Outcome };
+
+/** The actor that holds one conversation. Orders from any number of clients are carried out one at a time. */
+export class Session implements Resident {
+  private readonly mailbox = new Mailbox<Message>((message) => this.receive(message));
+  private readonly queue: Work[] = [];
+  private current?: Work;
+  private readonly unsettled = new Set<Promise<TurnResult>>();
+
+  constructor(
+    readonly crew: Crew,
+    /** From its first prompt. */
+    private title: string | undefined,
+    private readonly onIdle: () => void,
+  ) {}
+
+  get isBusy(): boolean {
+    return this.unsettled.size > 0;
+  }
+
+  /** Whether its last turn could be resumed. */
+  get isUnfinished(): boolean {
+    const turn = this.crew.history.agents.get(this.crew.id)?.turn;
+    return turn !== undefined && turn.outcome?.status !== "done";
+  }
+
+  async idle(): Promise<void> {
+    while (this.isBusy) await Promise.all(this.unsettled);
+  }
+
+  /** Resolves when the order has been carried out, and never rejects. Resuming a running turn waits for it. */
+  submit(order: Order, context?: ClientContext): Promise<TurnResult> {
+    if (order.kind === "resume" && this.current) return this.current.result.promise;
+    const work = { order, context, result: deferred<TurnResult>() };
+    this.unsettled.add(work.result.promise);
+    void this.mailbox.post({ type: "submit", work });
+    return work.result.promise;
+  }
+
+  /** For the session itself, a message that no turn can take becomes the next prompt. */
+  async send(id: string, text: string): Promise<void> {
+    if (id === this.crew.id) await this.mailbox.post({ type: "steer", text });
+    else if (!this.crew.agents.get(id)?.steer(text)) throw notRunning(id);
+  }
+
+  async cancel(id: string): Promise<void> {
+    if (id === this.crew.id) {
+      await this.mailbox.post({ type: "interrupt" });
+      await this.current?.result.promise;
+      return;
+    }
+    const agent = this.crew.agents.get(id);
+    if (!agent) throw notRunning(id);
+    agent.interrupt();
+  }
+
+  async stop(reason: FaultData): Promise<void> {
+    await this.mailbox.post({ type: "interrupt", reason, dropsQueue: true });
+    await this.idle();
+  }
+
+  private async receive(message: Message): Promise<void> {
+    const agent = this.crew.agents.get(this.crew.id);
+    switch (message.type) {
+      case "submit":
+        this.queue.push(message.work);
+        break;
+      case "steer":
+        if (!agent?.steer(message.text)) void this.submit({ kind: "prompt", text: message.text });
+        break;
+      case "interrupt": {
+        const outcome = { status: "interrupted", answer: "", error: message.reason } as const;
+        if (message.dropsQueue) for (const work of this.queue.splice(0)) this.report(work, outcome);
+        agent?.interrupt(message.reason);
+        break;
+      }
+      case "settle":
+        this.current = undefined;
+        this.report(message.work, message.outcome, agent);
+        break;
+    }
+    while (!this.current && this.queue[0]) await this.start(this.queue.shift() as Work);
+    if (!this.isBusy) this.onIdle();
+  }
+
+  private async start(work: Work): Promise<void> {
+    const { crew } = this;
+    const { order } = work;
+    try {
+      // Settings are read for every turn, so that nothing runs with fewer rules than the user has written by now.
+      crew.reconfigure(work.context);
+      crew.setup.model();
+      if (order.kind !== "prompt" && this.title === undefined) throw nothingTo(order.kind);
+    } catch (error) {
+      this.report(work, { status: "failed", answer: "", error: faultData(error) });
+      return;
+    }
+    const agent =
+      crew.agents.get(crew.id) ?? crew.agent(crew.id, { agentType: MAIN_AGENT.name, label: "", root: crew.project });
+    if (order.kind === "prompt") this.title ??= titleOf(maskedText(order.text, crew.setup.loaded.secrets));
+    if (order.kind !== "compact") this.note("unfinished");
+    this.current = work;
+    const running =
+      order.kind === "prompt"
+        ? agent.turn(order.text)
+        : order.kind === "resume"
+          ? agent.resume()
+          : agent.compact(order.focus);
+    // Not awaited: steering and interrupts must get through while it runs.
+    void running.then((outcome) => this.mailbox.post({ type: "settle", work, outcome }));
+  }
+
+  private report({ order, result }: Work, { status, answer, error }: Outcome, agent?: Agent): void {
+    const turn = order.kind === "compact" ? undefined : agent?.state.turn;
+    if (turn) this.note(status);
+    const event: TurnResult = {
+      type: "result",
+      status,
+      answer,
+      sessionId: this.crew.id,
+      usage: turn?.usage ?? NO_USAGE,
+      ...(error && { error: describeFault(error), errorCode: error.code }),
+      denials: turn?.denials ?? [],
+    };
+    this.crew.tell(this.crew.id, event);
+    this.unsettled.delete(result.promise);
+    result.resolve(event);
+  }
+
+  private note(status: string): void {
+    const { id, services, project } = this.crew;
+    noteSession(services.home, project, { id, title: this.title ?? "", status, updatedAt: Date.now() });
+  }
+}
+
+export const titleOf = (firstPrompt: string): string => oneLine(firstPrompt, 80);
+
+export const notRunning = (id: string): Fault =>
+  new Fault("not_found", `${id} is not running.`, { remedy: "`runtime status` lists the agents that are." });
+
+const nothingTo = (verb: string): Fault =>
+  new Fault("bad_usage", `This session has nothing to ${verb} yet.`, { remedy: "Give it a prompt." });

@@ -1,0 +1,108 @@
+import pLimit, { type LimitFunction } from "p-limit";
+import { type AgentType, builtInAgentTypes, MAIN_AGENT } from "../agent/agent-types.ts";
+import type { Endpoint, ModelFacts } from "../core/endpoint.ts";
+import { Fault } from "../core/fault.ts";
+import type { Recording } from "../journal/recording.ts";
+import { createPolicy } from "../permissions/create-policy.ts";
+import { resolveEndpoint } from "../settings/endpoint.ts";
+import type { LoadedSettings } from "../settings/load.ts";
+import { modelFacts } from "../settings/model-facts.ts";
+import type { Mode, Settings } from "../settings/schema.ts";
+import { socketFolder } from "../state/folders.ts";
+import { builtInTools } from "../tools/built-in.ts";
+import { Toolset } from "../tools/registry.ts";
+import { namesMatching, Profile } from "./profile.ts";
+import type { Services } from "./services.ts";
+import { requirePrice } from "./traffic/budget.ts";
+
+export interface Model {
+  endpoint: Endpoint;
+  facts: ModelFacts;
+}
+
+/** Under --replay nothing is sent, so no provider need be configured, and nothing is paid or compacted. */
+const REPLAYED: Model = {
+  endpoint: {
+    protocol: "openai",
+    baseUrl: "replay:",
+    apiKeyEnv: "",
+    model: "replay",
+    maxOutputTokens: null,
+    temperature: null,
+    reasoningEffort: null,
+    idleMs: 0,
+  },
+  facts: { contextTokens: Number.MAX_SAFE_INTEGER, price: { input: 0, output: 0 }, acceptsImages: true },
+};
+
+const SHARED_LIMITS = ["safeTools", "unsafeTools", "modelRequests", "workers"] as const;
+type SharedLimit = (typeof SHARED_LIMITS)[number];
+
+/** A client's settings made ready for use: its rights, models and tools. Throws `bad_settings` before anything runs. */
+export class Setup {
+  readonly settings: Settings;
+  readonly mode: Mode;
+  readonly policy: ReturnType<typeof createPolicy>;
+  readonly agentTypes: readonly AgentType[] = builtInAgentTypes();
+  readonly profile: Profile;
+  readonly notices: string[];
+  /** Where these settings ask for less of a shared limit than the host has. */
+  readonly shares: Partial<Record<SharedLimit, LimitFunction>> = {};
+  private readonly models = new Map<string | undefined, Model>();
+
+  constructor(
+    readonly loaded: LoadedSettings,
+    { home, launcher, concurrency }: Services,
+    defaultMode: Mode,
+    readonly recording?: Recording,
+  ) {
+    const { settings, context, childEnv } = loaded;
+    this.settings = settings;
+    this.mode = settings.mode ?? defaultMode;
+    this.notices = [...loaded.notices];
+    this.policy = createPolicy({
+      settings,
+      mode: this.mode,
+      project: context.project,
+      stateFolders: [home, socketFolder(home)],
+      configFile: context.configFile,
+      env: childEnv,
+      launcher,
+    });
+    const tools = new Toolset(builtInTools([...this.agentTypes])).filter(namesMatching(settings.tools.enabled));
+    this.profile = new Profile(MAIN_AGENT, tools, settings.limits.maxDepth);
+    for (const name of SHARED_LIMITS) this.takeShare(name, settings.concurrency[name], concurrency[name]);
+  }
+
+  /** The named model, or the one in the settings. */
+  model(name?: string): Model {
+    if (this.recording) return REPLAYED;
+    let model = this.models.get(name);
+    if (!model) {
+      const endpoint = resolveEndpoint(this.loaded, name);
+      model = { endpoint, facts: modelFacts(this.loaded, endpoint) };
+      const { budgetUsd, taskBudgetUsd } = this.settings.limits;
+      requirePrice({ usd: budgetUsd ?? taskBudgetUsd, tokens: null }, endpoint, model.facts);
+      this.models.set(name, model);
+    }
+    return model;
+  }
+
+  agentType(name: string): AgentType {
+    const type = this.agentTypes.find((known) => known.name === name);
+    if (type) return type;
+    throw new Fault("tool_failed", `There is no subagent type "${name}".`, {
+      remedy: `Use one of: ${this.agentTypes.map((known) => known.name).join(", ")}.`,
+    });
+  }
+
+  private takeShare(name: SharedLimit, asked: number | "auto", available: number | "auto"): void {
+    if (asked === "auto" || asked === available) return;
+    if (available === "auto" || asked < available) this.shares[name] = pLimit(asked);
+    else {
+      this.notices.push(
+        `concurrency.${name} is ${asked} here, but the daemon has ${available} for everyone. To raise it: runtime config set concurrency.${name} ${asked}`,
+      );
+    }
+  }
+}

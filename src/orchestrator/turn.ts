@@ -1,0 +1,197 @@
+import { setMaxListeners } from "node:events";
+import type { Admission, AgentHost, Briefing, Position } from "../agent/host.ts";
+import { Fault, type FaultCode, type FaultData, faultData } from "../core/fault.ts";
+import type { Outcome } from "../journal/records.ts";
+import type { Attempt, Delta, ModelRequest } from "../model/client.ts";
+import type { Agent } from "./agent.ts";
+import { CallRunner } from "./call-runner.ts";
+import { Compactor } from "./compactor.ts";
+import { recordedReplies } from "./replay.ts";
+import { Requests } from "./requests.ts";
+
+const MAX_CUT_REPLIES = 3;
+const GO_ON = "Your reply reached the output limit. Go on from exactly where it stopped.";
+
+const STATUS_FOR: Partial<Record<FaultCode, Outcome["status"]>> = {
+  cancelled: "interrupted",
+  budget_spent: "stopped",
+  no_progress: "stopped",
+  step_limit: "stopped",
+  time_limit: "stopped",
+};
+
+/** One run of the agent loop, as the orchestrator hosts it: it says what comes next, and why the turn ended. */
+export class Turn implements AgentHost {
+  private readonly cancellation = new AbortController();
+  private readonly requests: Requests;
+  private readonly calls: CallRunner;
+  private readonly compactor: Compactor;
+  private fault?: FaultData;
+  private hasEnded = false;
+  /** The host call under way. It outlives a worker that dies waiting for it. */
+  private pending: Promise<unknown> = Promise.resolve();
+
+  /** With `onlyCompacts`, this is no turn of the conversation: it ends after one compaction. */
+  constructor(
+    private readonly agent: Agent,
+    private readonly onlyCompacts?: { focus: string },
+  ) {
+    const { signal } = this.cancellation;
+    setMaxListeners(0, signal);
+    this.requests = new Requests(agent, signal);
+    this.calls = new CallRunner(agent, signal, () => this.compactor.usableTokens);
+    this.compactor = new Compactor(agent, this.requests, onlyCompacts?.focus);
+  }
+
+  get takesSteering(): boolean {
+    return !this.hasEnded && !this.fault && !this.onlyCompacts;
+  }
+
+  async run(begin: () => Promise<void> | void): Promise<Outcome> {
+    const { agent } = this;
+    const { signal } = this.cancellation;
+    const earlier = agent.state.turn;
+    let hasBegun = false;
+    await this.guarded(undefined, async () => {
+      await begin();
+      hasBegun = true;
+      if (agent.isOnMainThread) await (await import("../agent/loop.ts")).runLoop(this, await this.briefing(), signal);
+      else await this.runOnWorker();
+    });
+    this.hasEnded = true;
+    await this.abandonLoop();
+    const error = this.fault;
+    const answer = error || this.onlyCompacts ? "" : (agent.state.turn?.answer ?? "");
+    const outcome: Outcome = { status: error ? (STATUS_FOR[error.code] ?? "failed") : "done", answer, error };
+    if (this.onlyCompacts || (!hasBegun && agent.state.turn === earlier)) return outcome;
+    agent.record({ type: "turn.ended", outcome });
+    return agent.crew.journal.written().then(
+      // As recorded, that is with any key masked.
+      () => agent.state.turn?.outcome ?? outcome,
+      (unwritable) => ({ status: "failed", answer, error: faultData(unwritable) }),
+    );
+  }
+
+  /** The first reason given is the one that counts. */
+  stop(reason: unknown): void {
+    if (this.hasEnded) return;
+    this.fault ??= faultData(reason);
+    this.cancellation.abort(reason);
+  }
+
+  admit(): Promise<Admission | undefined> {
+    return this.serve(undefined, () => this.requests.admitReply());
+  }
+
+  admitSummary(): Promise<ModelRequest | undefined> {
+    return this.serve(undefined, () => this.compactor.admit());
+  }
+
+  settle(attempt: Attempt): void {
+    try {
+      const overflow = this.compactor.isSummarizing
+        ? this.compactor.settle(attempt)
+        : this.requests.settleReply(attempt);
+      if (overflow) this.compactor.overflowed(overflow);
+    } catch (error) {
+      this.stop(error);
+    }
+  }
+
+  act(): Promise<Position> {
+    return this.serve("end", async () => {
+      await this.agent.crew.journal.written();
+      if (this.agent.state.openCalls.length > 0 && (await this.calls.run()) === "asks") return "review";
+      return this.position();
+    });
+  }
+
+  ask(): Promise<Position> {
+    return this.serve("end", () => this.calls.ask().then(() => "tools"));
+  }
+
+  stream(delta: Delta): void {
+    this.agent.crew.tell(this.agent.id, { type: "model.delta", ...delta });
+  }
+
+  private position(): Position {
+    const { agent } = this;
+    const { state } = agent;
+    if (this.onlyCompacts) return this.compactor.isRequested ? "compact" : this.end();
+    if (state.openCalls.length > 0) return "tools";
+    if (state.chain.at(-1)?.role === "assistant" && state.inbox.length === 0) {
+      if (state.turn?.finish === "refusal") throw refused(state.turn.answer);
+      if (state.turn?.finish !== "length") return this.end();
+      if (state.turn.cutReplies > MAX_CUT_REPLIES) throw cutOff();
+      agent.record({ type: "note.added", text: GO_ON });
+    }
+    const maxSteps = Math.min(agent.crew.setup.settings.limits.maxSteps, agent.profile.type.maxSteps ?? Infinity);
+    if ((state.turn?.steps ?? 0) >= maxSteps) throw outOfSteps(maxSteps);
+    this.requests.deliverSteering();
+    return this.compactor.isDue() ? "compact" : "model";
+  }
+
+  private end(): Position {
+    this.hasEnded = true;
+    return "end";
+  }
+
+  private async briefing(): Promise<Briefing> {
+    const { agent } = this;
+    const position = await this.guarded<Position>("end", async () => this.position());
+    const { endpoint, facts } = agent.model;
+    const { prompt } = agent.profile;
+    return { position, endpoint, prompt, acceptsImages: facts.acceptsImages, recorded: recordedReplies(agent) };
+  }
+
+  private runOnWorker(): Promise<void> {
+    const { agent } = this;
+    const onThread = (threadId: number): void => {
+      agent.threadId = threadId;
+    };
+    return agent.crew.services.workers.run(async (loss) => {
+      if (loss) {
+        await this.abandonLoop();
+        agent.crew.tell(agent.id, { type: "notice", text: `${loss.message} It goes on from its last step.` });
+      }
+      return { host: this, briefing: await this.briefing(), signal: this.cancellation.signal, onThread };
+    });
+  }
+
+  /** Lets the last call of a loop that is gone finish, and takes back the request that it may have been granted. */
+  private async abandonLoop(): Promise<void> {
+    await this.pending;
+    this.requests.abandon();
+    this.compactor.abandon();
+  }
+
+  private serve<T>(whenEnded: T, work: () => Promise<T>): Promise<T> {
+    const served = this.guarded(whenEnded, work);
+    this.pending = served;
+    return served;
+  }
+
+  private async guarded<T>(whenEnded: T, work: () => Promise<T>): Promise<T> {
+    try {
+      return this.fault ? whenEnded : await work();
+    } catch (error) {
+      this.stop(error);
+      return whenEnded;
+    }
+  }
+}
+
+const outOfSteps = (maxSteps: number): Fault =>
+  new Fault("step_limit", `Stopped at the limit of ${maxSteps} steps (limits.maxSteps).`, {
+    remedy: "Resume to allow as many again, or raise --max-steps.",
+  });
+
+const refused = (text: string): Fault =>
+  new Fault("model_rejected", `The provider refused to answer${text ? `: ${text}` : "."}`, {
+    remedy: "Reword the request, or use another model.",
+  });
+
+const cutOff = (): Fault =>
+  new Fault("model_rejected", `The model's answer reached the output limit ${MAX_CUT_REPLIES + 1} times in a row.`, {
+    remedy: "Raise maxOutputTokens, or ask for less at a time.",
+  });
