@@ -1,5 +1,6 @@
 import { CommanderError } from "commander";
-import { describeFault, Fault, USAGE_CODES } from "../core/fault.ts";
+import { describeFault, Fault } from "../core/fault.ts";
+import { statusForCode } from "./exit-status.ts";
 import { exitWhenFlushed, report } from "./output.ts";
 import { program } from "./program.ts";
 
@@ -13,7 +14,7 @@ function statusFor(error: unknown): number {
     return 1;
   }
   report(`runtime: ${describeFault(error)}`);
-  return USAGE_CODES.some((code) => code === error.code) ? 2 : 1;
+  return statusForCode(error.code);
 }
 
 void program()

@@ -1,6 +1,9 @@
 // Every command's name, flags and help. Each one's work is in commands/, loaded only when it is called.
 import { Command } from "commander";
-import { withSharedFlags } from "./shared-flags.ts";
+import { version } from "../core/installation.ts";
+import { print } from "./output.ts";
+import { withSessionFlags } from "./session-flags.ts";
+import { wholeNumber, withSharedFlags } from "./shared-flags.ts";
 
 /** Adds a command that takes the shared flags and shows an example in its help. */
 export const define = (parent: Command, usage: string, description: string, example: string): Command =>
@@ -8,7 +11,79 @@ export const define = (parent: Command, usage: string, description: string, exam
 
 export function program(): Command {
   const root = new Command("runtime").description("Runs many coding agents at once.").exitOverride();
+  root.option("-V, --version", "print the version").on("option:version", () => {
+    print(version());
+    process.exit(0);
+  });
 
+  root.commandsGroup("Work:");
+  withSessionFlags(
+    define(root, "start", "Open a session, starting the daemon if none runs", "runtime start --mode edits"),
+  )
+    .option("--detach", "only start the daemon")
+    .option("--foreground", "be the daemon, for a service manager")
+    .action(async (flags) => (await import("./commands/start.ts")).start(flags));
+  withSessionFlags(
+    define(
+      root,
+      "run [prompt]",
+      "Run one prompt to its end; - reads it from stdin",
+      'runtime run "Fix the failing test"',
+    ),
+  ).action(async (prompt, flags) => (await import("./commands/run.ts")).run(prompt, flags));
+
+  root.commandsGroup("Follow and steer:");
+  define(root, "sessions", "List this project's latest sessions and batches", "runtime sessions --limit 50")
+    .option("--limit <n>", "how many", wholeNumber, 20)
+    .action(async (flags) => (await import("./commands/sessions.ts")).sessions(flags));
+  define(root, "log <id>", "Print a transcript, subagents included", "runtime log s-3f9a1c07be")
+    .option("--full", "show all arguments and results uncut")
+    .action(async (id, flags) => (await import("./commands/log.ts")).log(id, flags));
+  define(
+    root,
+    "attach <id>",
+    "Join a session, or follow a batch, task or subagent",
+    "runtime attach s-3f9a1c07be",
+  ).action(async (id, flags) => (await import("./commands/attach.ts")).attach(id, flags));
+  define(root, "send <id> <text>", "Steer running work", 'runtime send s-3f9a1c07be.2 "Leave the tests alone"').action(
+    async (id, text, flags) => (await import("./commands/steer.ts")).send(id, text, flags),
+  );
+  define(root, "cancel <id>", "Stop running work, resumably", "runtime cancel s-3f9a1c07be.2").action(
+    async (id, flags) => (await import("./commands/steer.ts")).cancel(id, flags),
+  );
+  define(root, "approvals", "List the questions that wait for an answer", "runtime approvals").action(async (flags) =>
+    (await import("./commands/approvals.ts")).listApprovals(flags),
+  );
+  define(
+    root,
+    "approve <id>",
+    "Allow a waiting call, or a group of equal ones",
+    "runtime approve g-5d20e8a41c --always",
+  )
+    .option("--always", "also save the narrowest fitting rule for this project")
+    .action(async (id, flags) =>
+      (await import("./commands/approvals.ts")).answerApproval(
+        id,
+        { decision: flags.always ? "always" : "once" },
+        flags,
+      ),
+    );
+  define(
+    root,
+    "deny <id> [reason]",
+    "Refuse it, with a reason for the model",
+    'runtime deny g-5d20e8a41c "Use pnpm"',
+  ).action(async (id, reason, flags) =>
+    (await import("./commands/approvals.ts")).answerApproval(id, { decision: "no", reason }, flags),
+  );
+
+  root.commandsGroup("Daemon and settings:");
+  define(root, "status", "Show the daemon's workers, pools and live agents", "runtime status --json").action(
+    async (flags) => (await import("./commands/daemon.ts")).status(flags),
+  );
+  define(root, "stop", "Stop the daemon, leaving all work resumable", "runtime stop").action(async (flags) =>
+    (await import("./commands/daemon.ts")).stop(flags),
+  );
   const config = root.command("config").description("Show or change the settings");
   define(config, "show", "List the settings in force, with the source of each", "runtime config show").action(
     async (flags) => (await import("./commands/config.ts")).showSettings(flags),

@@ -1,0 +1,45 @@
+import { connectToAllHosts } from "../../client/connect.ts";
+import { Fault } from "../../core/fault.ts";
+import { stateFolder } from "../../core/home.ts";
+import { plural } from "../../core/text.ts";
+import type { Answer } from "../../journal/records.ts";
+import type { QuestionGroup } from "../../orchestrator/inbox.ts";
+import { print, printJson } from "../output.ts";
+import type { SharedFlags } from "../shared-flags.ts";
+
+const MAX_NAMED_ASKERS = 3;
+
+export async function listApprovals(flags: SharedFlags): Promise<void> {
+  const hosts = await connectToAllHosts(stateFolder(process.env));
+  const groups = new Map<string, QuestionGroup>();
+  for (const group of (await Promise.all(hosts.map((host) => host.call("approvals.list", {})))).flat()) {
+    const askers = [...(groups.get(group.id)?.askers ?? []), ...group.askers];
+    groups.set(group.id, { ...group, askers, count: askers.length });
+  }
+  if (flags.json) return printJson([...groups.values()]);
+  if (groups.size === 0) return print("No questions are waiting.");
+  print([...groups.values()].map(describe).join("\n\n"));
+  print("\nAnswer with `runtime approve ID [--always]` or `runtime deny ID [REASON]`.");
+}
+
+function describe({ id, tool, count, askers, project, preview, reason, rules }: QuestionGroup): string {
+  const names = askers.slice(0, MAX_NAMED_ASKERS).map(({ agent, label }) => label || agent);
+  const who = `${names.join(", ")}${count > MAX_NAMED_ASKERS ? ", …" : ""}`;
+  const details = [preview.trimEnd(), reason, rules.length > 0 ? `--always saves ${rules.join(", ")}` : ""];
+  const heading = `${id}  ${plural(count, "agent")} (${who}) in ${project} want${count === 1 ? "s" : ""} ${tool}:`;
+  return [heading, ...details.filter(Boolean)].join("\n").replaceAll("\n", "\n  ");
+}
+
+export async function answerApproval(id: string, answer: Answer, flags: SharedFlags): Promise<void> {
+  let answered = 0;
+  for (const host of await connectToAllHosts(stateFolder(process.env))) {
+    answered += (await host.call("approvals.answer", { id, answer })).answered;
+  }
+  if (answered === 0) {
+    throw new Fault("not_found", `No question ${id} is waiting.`, {
+      remedy: "`runtime approvals` lists those that are.",
+    });
+  }
+  if (flags.json) printJson({ answered });
+  else print(`${answer.decision === "no" ? "Denied" : "Approved"} ${plural(answered, "call")}.`);
+}

@@ -1,0 +1,52 @@
+import { text as readAll } from "node:stream/consumers";
+import { connectOrHost } from "../../client/connect.ts";
+import { SessionClient } from "../../client/session-client.ts";
+import { describeFault, Fault, faultData } from "../../core/fault.ts";
+import { NO_USAGE } from "../../core/usage.ts";
+import { statusForResult } from "../exit-status.ts";
+import { printJson } from "../output.ts";
+import { chosenSession, type SessionFlags } from "../session-flags.ts";
+import { clientContext } from "../shared-flags.ts";
+import { cancelOnSignal } from "../signals.ts";
+import { askAtTerminal, isAtTerminal } from "../terminal-questions.ts";
+import { showEvents } from "../views/show-events.ts";
+
+export async function run(argument: string | undefined, flags: SessionFlags): Promise<void> {
+  let sessionId: string | null = null;
+  try {
+    await runOnce(argument, flags, (id) => {
+      sessionId = id;
+    });
+  } catch (thrown) {
+    const fault = faultData(thrown);
+    const failure = { status: "failed", answer: "", sessionId, usage: NO_USAGE, denials: [] };
+    if (flags.json) printJson({ type: "result", ...failure, error: describeFault(fault), errorCode: fault.code });
+    throw thrown;
+  }
+}
+
+async function runOnce(argument: string | undefined, flags: SessionFlags, onOpen: (id: string) => void): Promise<void> {
+  const context = clientContext(flags);
+  const id = await chosenSession(flags, context);
+  const prompt = argument === "-" ? (await readAll(process.stdin)).trimEnd() : argument;
+  if (prompt === undefined ? id === undefined : !prompt.trim()) {
+    throw new Fault("bad_usage", "There is no prompt.", {
+      remedy: 'Give one, as in `runtime run "Fix the failing test"`, or `-` to read it from stdin.',
+    });
+  }
+  const canAnswer = argument !== "-" && isAtTerminal();
+  const connection = await connectOrHost(context);
+  try {
+    const session = await SessionClient.open(connection, { context, id, replay: flags.replay, canAnswer });
+    onOpen(session.id);
+    const show = showEvents(session, flags.json, { showsResults: false });
+    cancelOnSignal(connection, () => session.interrupt());
+    if (canAnswer) askAtTerminal(connection, session.opened.questions);
+    const result = await (prompt === undefined ? session.resume() : session.prompt(prompt));
+    connection.events.removeAllListeners("event");
+    show({ agent: session.id, ...result });
+    process.exitCode = statusForResult(result);
+  } finally {
+    await connection.close();
+  }
+}

@@ -1,0 +1,26 @@
+import type { SessionClient } from "../client/session-client.ts";
+import { Fault } from "../core/fault.ts";
+import { INTERRUPTED_STATUS } from "./exit-status.ts";
+import { runJsonClient } from "./json-client.ts";
+import { runLineClient } from "./line-client.ts";
+import { exitWhenFlushed } from "./output.ts";
+import { cancelOnSignal } from "./signals.ts";
+import { isAtTerminal } from "./terminal-questions.ts";
+import { showEvents } from "./views/show-events.ts";
+
+/** Whether the client that `runStdinClient` will choose can answer questions. */
+export const stdinCanAnswer = (isJson: boolean | undefined): boolean => Boolean(isJson) || isAtTerminal();
+
+/** Drives a session from stdin, in the form that suits it, and sets the exit status. */
+export async function runStdinClient(session: SessionClient, isJson: boolean | undefined): Promise<void> {
+  const { connection } = session;
+  const lost = new Promise<never>((_, reject) => connection.events.once("lost", () => reject(hostLost(session.id))));
+  showEvents(session, isJson);
+  cancelOnSignal(connection, () => session.interrupt().then(() => exitWhenFlushed(INTERRUPTED_STATUS)));
+  process.exitCode = await Promise.race([isJson ? runJsonClient(session) : runLineClient(session), lost]);
+}
+
+const hostLost = (id: string): Fault =>
+  new Fault("daemon_unavailable", "The session's host went away.", {
+    remedy: `Nothing finished is lost: go on with \`runtime start --resume ${id}\`.`,
+  });

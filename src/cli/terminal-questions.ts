@@ -1,0 +1,58 @@
+import { createInterface, type Interface } from "node:readline";
+import { describeFault, faultData } from "../core/fault.ts";
+import type { Connection } from "../daemon/connection.ts";
+import type { Answer } from "../journal/records.ts";
+import type { Question } from "../orchestrator/gate.ts";
+import { report } from "./output.ts";
+
+/** Lines that the terminal had buffered arrive at once, and were typed before the question could be read. */
+const TYPED_AHEAD_MS = 250;
+
+export const isAtTerminal = (): boolean => Boolean(process.stdin.isTTY && process.stderr.isTTY);
+
+/** Asks a connection's questions on a plain terminal, one group at a time. Returns a function that stops it. */
+export function askAtTerminal(connection: Connection, waiting: readonly Question[] = []): () => void {
+  const questions = new Map(waiting.map((question) => [question.id, question]));
+  let shown: { question: Question; at: number } | undefined;
+  let lines: Interface | undefined;
+
+  function showNext(): void {
+    if (shown && questions.has(shown.question.id)) return;
+    const [question] = questions.values();
+    shown = question && { question, at: performance.now() };
+    if (!question) return;
+    lines ??= createInterface({ input: process.stdin, terminal: false }).on("line", answerWith);
+    report(`\n${question.tool} needs your approval. ${question.reason}\n${question.preview}\n${choices(question)}`);
+  }
+
+  function answerWith(line: string): void {
+    if (!shown || performance.now() - shown.at < TYPED_AHEAD_MS) return;
+    const answer = parseAnswer(line);
+    if (!answer) report(choices(shown.question));
+    else {
+      const sent = connection.call("approvals.answer", { id: shown.question.group, answer });
+      sent.catch((error) => report(describeFault(faultData(error))));
+    }
+  }
+
+  connection.events.on("event", (event) => {
+    if (event.type === "approval.requested") questions.set(event.id, event);
+    else if (event.type === "approval.answered") questions.delete(event.id);
+    else return;
+    // The answers to a group come together, and must all be in before the next question is picked.
+    setImmediate(showNext);
+  });
+  showNext();
+  return () => lines?.close();
+}
+
+const choices = ({ rules }: Question): string =>
+  `Type y (yes), ${rules.length > 0 ? `a (always: ${rules.join(", ")}), ` : ""}or n and a reason for the model, then Enter.`;
+
+function parseAnswer(line: string): Answer | undefined {
+  const text = line.trim();
+  if (/^y(es)?$/i.test(text)) return { decision: "once" };
+  if (/^a(lways)?$/i.test(text)) return { decision: "always" };
+  const refusal = /^no?(?:[\s,:]+(.*))?$/i.exec(text);
+  return refusal ? { decision: "no", reason: refusal[1] } : undefined;
+}

@@ -1,0 +1,21 @@
+import type { Usage } from "../../core/usage.ts";
+
+export function count(value: number): string {
+  if (value < 10_000) return String(value);
+  return value < 1e6 ? `${Math.round(value / 1000)}k` : `${(value / 1e6).toFixed(1)}M`;
+}
+
+export const dollars = (usd: number): string => `$${usd.toFixed(usd > 0 && usd < 1 ? 4 : 2)}`;
+
+export function duration(ms: number): string {
+  if (ms < 1000) return `${Math.round(ms)} ms`;
+  if (ms < 60_000) return `${(ms / 1000).toFixed(1)} s`;
+  const seconds = Math.round(ms / 1000);
+  const minutes = Math.floor(seconds / 60);
+  return minutes < 60 ? `${minutes} min ${seconds % 60} s` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+}
+
+export function usageLine({ inputTokens, outputTokens, cachedTokens, costUsd }: Usage): string {
+  const cached = cachedTokens > 0 ? ` (${count(cachedTokens)} cached)` : "";
+  return `${count(inputTokens)} tokens in${cached}, ${count(outputTokens)} out${costUsd === null ? "" : `, ${dollars(costUsd)}`}`;
+}

@@ -1,0 +1,37 @@
+import type { SessionClient } from "../../client/session-client.ts";
+import type { HostEvent } from "../../orchestrator/events.ts";
+import { print, printJson, report } from "../output.ts";
+import { closingLines, Progress } from "./progress.ts";
+
+/** Each event as a JSON line; or answers on stdout and progress on stderr. */
+export function eventPrinter(project: string, isJson: boolean | undefined): (event: HostEvent) => void {
+  if (isJson) {
+    return (event) => {
+      printJson(event);
+      if (event.type === "result" && event.error) report(`runtime: ${event.error}`);
+    };
+  }
+  const progress = new Progress(project);
+  return (event) => {
+    const lines = event.type === "result" ? closingLines(event) : progress.linesFor(event);
+    if (event.type === "result" && event.answer) print(event.answer);
+    if (lines.length > 0) report(lines.join("\n"));
+  };
+}
+
+/**
+ * Prints what a session says from now on, starting with its notices and the questions that wait. A client that wants
+ * only its own turn's result, not those of others on the same session, prints it with the function returned.
+ */
+export function showEvents(
+  { connection, opened, id }: SessionClient,
+  isJson: boolean | undefined,
+  { showsResults } = { showsResults: true },
+): (event: HostEvent) => void {
+  const show = eventPrinter(opened.project, isJson);
+  if (isJson) printJson({ type: "session.opened", sessionId: id, model: opened.model, mode: opened.mode });
+  for (const text of opened.notices) show({ type: "notice", agent: id, text });
+  for (const question of opened.questions) show({ type: "approval.requested", at: Date.now(), ...question });
+  connection.events.on("event", (event) => (showsResults || event.type !== "result") && show(event));
+  return show;
+}

@@ -1,0 +1,44 @@
+// The commands that a host takes. Only the socket loads these schemas: in process, the types are enough.
+import * as z from "zod";
+import { isAgentId } from "../core/ids.ts";
+import { Answer } from "../journal/records.ts";
+import type { ClientContext } from "../settings/client-context.ts";
+
+const id = z.string().refine(isAgentId, "not the id of a session, batch or agent");
+const none = z.object({});
+
+const context: z.ZodType<ClientContext> = z.object({
+  project: z.string(),
+  env: z.record(z.string(), z.string()),
+  configFile: z.string().optional(),
+  flags: z.record(z.string(), z.unknown()),
+  isTrusting: z.boolean(),
+});
+
+const order = z.discriminatedUnion("kind", [
+  z.object({ kind: z.literal("prompt"), text: z.string() }),
+  z.object({ kind: z.literal("resume") }),
+  z.object({ kind: z.literal("compact"), focus: z.string() }),
+]);
+
+export const COMMANDS = {
+  // Every version must keep these three as they are, so that any client can name and stop any daemon.
+  hello: none,
+  status: none,
+  stop: none,
+
+  "session.open": z.object({ context, id: id.optional(), replay: z.string().optional(), canAnswer: z.boolean() }),
+  "session.submit": z.object({ id, order, context: context.optional() }),
+  "session.configure": z.object({ id, context: context.optional() }),
+  attach: z.object({ id, canAnswer: z.boolean() }),
+  detach: z.object({ id }),
+  "stop-answering": z.object({ id }),
+  idle: z.object({ id }),
+  send: z.object({ id, text: z.string() }),
+  cancel: z.object({ id }),
+  "approvals.list": none,
+  "approvals.answer": z.object({ id: z.string(), answer: Answer }),
+};
+
+export type CommandName = keyof typeof COMMANDS;
+export type Params<Name extends CommandName> = z.infer<(typeof COMMANDS)[Name]>;

@@ -1,0 +1,45 @@
+import { describeFault, Fault, type FaultData } from "../core/fault.ts";
+import { deferred } from "../core/waiting.ts";
+import { loadUserSettings, watchUserSettings } from "../settings/load.ts";
+import { claim } from "../state/claims.ts";
+import { DAEMON_CLAIM } from "./daemon-claim.ts";
+import { startHost } from "./host.ts";
+
+const STOPPED: FaultData = {
+  code: "cancelled",
+  message: "The daemon was stopped.",
+  remedy: "Resume with `runtime run --continue`, or run the same batch again.",
+};
+
+/** Time for the last results to reach clients. */
+const FAREWELL_MS = 50;
+
+/** Serves until `runtime stop` or a signal, then stops all work resumably. Throws `busy` if a daemon already runs. */
+export async function runDaemon(home: string, hooks: { onReady(): void; log(text: string): void }): Promise<void> {
+  const stopping = deferred();
+  const host = await startHost(home, loadUserSettings(home).concurrency, () => stopping.resolve());
+  const held = await claim(home, DAEMON_CLAIM);
+  if (!("release" in held)) {
+    throw new Fault("busy", `A daemon is already running, as process ${held.pid}.`, {
+      remedy: "`runtime stop` ends it.",
+    });
+  }
+  for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"]) process.on(signal, () => stopping.resolve());
+  // One session's stray rejection must not take down everyone else's work.
+  process.on("unhandledRejection", (error) => hooks.log(error instanceof Error ? `${error.stack}` : String(error)));
+  const stopWatching = watchUserSettings(home, (settings) => {
+    if (!(settings instanceof Fault)) return host.resize(settings.concurrency);
+    const text = `The daemon keeps its earlier concurrency. ${describeFault(settings)}`;
+    hooks.log(text);
+    for (const crew of host.crews()) crew.tell(crew.id, { type: "notice", text });
+  });
+  const keepAlive = setInterval(() => {}, 2 ** 31 - 1);
+  hooks.onReady();
+
+  await stopping.promise;
+  stopWatching();
+  await host.stop(STOPPED);
+  held.release();
+  await new Promise((done) => setTimeout(done, FAREWELL_MS));
+  clearInterval(keepAlive);
+}

@@ -1,0 +1,64 @@
+import { Fault } from "../core/fault.ts";
+import type { Todo } from "../core/messages.ts";
+import type { Usage } from "../core/usage.ts";
+import { holdSession } from "../orchestrator/open-session.ts";
+import { Session } from "../orchestrator/session.ts";
+import type { Mode } from "../settings/schema.ts";
+import type { Handlers } from "./handlers.ts";
+import type { Visitor } from "./visitor.ts";
+
+export interface SessionInfo {
+  model: string;
+  mode: Mode;
+  contextWindowTokens: number;
+  tools: string[];
+  agentTypes: { name: string; description: string }[];
+  todos: Todo[];
+  usage: Usage;
+  notices: string[];
+  /** Its last turn could be resumed. */
+  isUnfinished: boolean;
+}
+
+function infoOf({ crew, isUnfinished }: Session): SessionInfo {
+  const { setup, history } = crew;
+  const { endpoint, facts } = setup.model();
+  return {
+    model: endpoint.model,
+    mode: setup.mode,
+    contextWindowTokens: facts.contextTokens,
+    tools: setup.profile.tools.names,
+    agentTypes: setup.agentTypes.map(({ name, description }) => ({ name, description })),
+    todos: history.agents.get(crew.id)?.todos ?? [],
+    usage: history.spent,
+    notices: setup.notices,
+    isUnfinished,
+  };
+}
+
+function sessionOf(id: string, visitor: Visitor): Session {
+  const resident = visitor.resident(id);
+  if (resident instanceof Session) return resident;
+  throw new Fault("bad_usage", `${id} is a batch, not a session.`, {
+    remedy: "Use `runtime send` to reach its tasks.",
+  });
+}
+
+export const sessionHandlers = {
+  async "session.open"({ canAnswer, ...options }, visitor) {
+    const hold = await holdSession(visitor.host, options);
+    try {
+      return { ...infoOf(hold.resident), ...visitor.attach(hold.resident.crew.id, hold, canAnswer) };
+    } catch (error) {
+      await hold.release();
+      throw error;
+    }
+  },
+  "session.submit": ({ id, order, context }, visitor) => sessionOf(id, visitor).submit(order, context),
+  /** With a context, its settings take hold; a running turn keeps its model to its end. */
+  "session.configure"({ id, context }, visitor) {
+    const session = sessionOf(id, visitor);
+    if (context) session.crew.reconfigure(context);
+    return infoOf(session);
+  },
+} satisfies Partial<Handlers>;
