@@ -1,6 +1,6 @@
 import { realpathSync, statSync } from "node:fs";
+import { createRequire } from "node:module";
 import { join } from "node:path";
-import { parseEnv } from "node:util";
 import { type Entry, keyOf } from "./entries.ts";
 import { MODEL_VARIABLES } from "./presets.ts";
 import { projectSettingsFile, readSettingsFile, readSmallFile, userSettingsFile } from "./settings-file.ts";
@@ -21,7 +21,7 @@ export function readProjectFiles(home: string, project: string, named: readonly 
   const wanted = [...MODEL_VARIABLES, ...keyVariablesIn([...named, ...settings])];
   const source = join(project, ".env");
   const variables = Object.entries(readDotEnv(source))
-    .filter(([name, value]) => wanted.includes(name) && value?.trim())
+    .filter(([name, value]) => wanted.includes(name) && value.trim())
     .map(([name, value]) => ({ path: [name], value, source }));
   return { settings, variables };
 }
@@ -32,12 +32,17 @@ export const keyVariablesIn = (entries: readonly Entry[]): string[] =>
 const isSameFile = (a: string, b: string): boolean =>
   statSync(b, { throwIfNoEntry: false }) !== undefined && realpathSync(a) === realpathSync(b);
 
-function readDotEnv(file: string): Record<string, string | undefined> {
+function readDotEnv(file: string): Record<string, string> {
+  let text: string;
   try {
-    const bytes = readSmallFile(file);
-    return bytes ? (parseEnv(new TextDecoder().decode(bytes)) as Record<string, string>) : {};
+    text = new TextDecoder().decode(readSmallFile(file));
   } catch {
     // The name is not ours alone: it is often a Python environment's folder, or a secret manager's pipe.
     return {};
   }
+  if (!text) return {};
+  // Node 20's own parser loses a variable that follows a line of blanks. Most starts have no file, and load neither.
+  const { parse }: typeof import("dotenv") = createRequire(import.meta.url)("dotenv");
+  // dotenv takes quadratic time over a run of blank lines.
+  return parse(text.replace(/^\s+/gm, ""));
 }

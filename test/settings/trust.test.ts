@@ -72,7 +72,7 @@ test("whatever an untrusted project says, the mode and the budget are at most th
 
 test("a trusted .env supplies the model's variables only, below the real environment", () => {
   const dotEnv =
-    '\ufeffRUNTIME_MODEL=dot\r\nexport MY_KEY="my-secret-key" # mine\r\nRUNTIME_HOME=/x\r\nNODE_OPTIONS=-r x\r\n';
+    '\ufeffRUNTIME_MODEL=dot\r\n  \r\nnote to self\r\nexport MY_KEY="my-secret-key" # mine\r\nRUNTIME_HOME=/x\r\nNODE_OPTIONS=-r x\r\n';
   const world = settingsWorld({ user: { apiKeyEnv: "MY_KEY" }, dotEnv });
   expect(world.load().variables).toEqual({});
   expect(world.load().notices.join()).toMatch(/(RUNTIME_MODEL, MY_KEY|MY_KEY, RUNTIME_MODEL) in .env/);
