@@ -100,5 +100,11 @@ export function program(): Command {
   define(root, "trust", "Let this project's own settings and .env take effect", "runtime trust")
     .option("--revoke", 'withdraw the trust, and forget the "always" answers given here')
     .action(async (flags) => (await import("./commands/trust.ts")).trust(flags));
+  define(
+    root,
+    "doctor",
+    "Check the settings, the model and this machine, and say how to fix what fails",
+    "runtime doctor",
+  ).action(async (flags) => (await import("./commands/doctor.ts")).doctor(flags));
   return root;
 }

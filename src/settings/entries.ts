@@ -42,10 +42,15 @@ export const addsUp = (entry: Entry): entry is Entry & { value: unknown[] } =>
 
 /** A copy of `base` with the entries applied in order. */
 export function applyEntries(base: Tree, entries: readonly Entry[]): Tree {
-  const put = (tree: unknown, [name = "", ...rest]: readonly string[], value: unknown): Tree => ({
-    ...(isTree(tree) ? tree : {}),
-    [name]: rest.length > 0 ? put(valueAt(tree, [name]), rest, value) : value,
-  });
+  const copies = new Set<unknown>();
+  function put(tree: unknown, [name = "", ...rest]: readonly string[], value: unknown): Tree {
+    // Each section is copied once, so that a long price list takes linear time.
+    const copy = (copies.has(tree) ? tree : { ...(isTree(tree) && tree) }) as Tree;
+    copies.add(copy);
+    const member = rest.length > 0 ? put(valueAt(copy, [name]), rest, value) : value;
+    // Not an assignment: the name may be `__proto__`.
+    return Object.defineProperty(copy, name, { value: member, enumerable: true, writable: true, configurable: true });
+  }
   return entries.reduce((tree, entry) => {
     const earlier = valueAt(tree, entry.path);
     const isAdded = addsUp(entry) && Array.isArray(earlier);

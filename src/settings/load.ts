@@ -1,6 +1,7 @@
 import { existsSync, realpathSync, watch } from "node:fs";
 import { basename, dirname, relative } from "node:path";
 import { Fault } from "../core/fault.ts";
+import { oneLine } from "../core/text.ts";
 import { ensureStateFolder } from "../state/folders.ts";
 import { isLoopback, originOf } from "./address.ts";
 import type { ClientContext } from "./client-context.ts";
@@ -51,7 +52,8 @@ export function loadSettings(context: ClientContext, home: string): LoadedSettin
   const unseen = gated.filter((entry) => fingerprintsOf(entry).some((print) => !pinned.has(print)));
   const isTrusted = context.isTrusting || (record.trusted !== null && unseen.length === 0);
   const skipped = isTrusted ? [] : gated;
-  const own = files.settings.filter((entry) => !skipped.includes(entry));
+  const withheld = new Set(skipped);
+  const own = files.settings.filter((entry) => !withheld.has(entry));
   const dotEnv = isTrusted ? files.variables : [];
 
   const keyNames = [...KEY_VARIABLES, ...keyVariablesIn([...user, ...own, ...config])];
@@ -118,7 +120,7 @@ function stack(below: Entry[], layer: Entry[]): Entry[] {
 }
 
 function trustNotice(project: string, skipped: readonly Entry[], changed: readonly Entry[]): string {
-  const names = (entries: readonly Entry[]): string => entries.map(keyOf).join(", ");
+  const names = (entries: readonly Entry[]): string => oneLine(entries.map(keyOf).join(", "), 400);
   const byFile = [...new Set(skipped.map((entry) => entry.source))].map(
     (file) => `${names(skipped.filter((entry) => entry.source === file))} in ${relative(project, file)}`,
   );

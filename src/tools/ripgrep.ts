@@ -14,7 +14,7 @@ const BINARY_NOTE = /^(.*): (?:binary file matches|WARNING: stopped searching bi
 
 let program: Promise<string> | undefined;
 /** An install with `--omit=optional` has no ripgrep of its own. */
-const ripgrepProgram = (): Promise<string> =>
+export const ripgrepProgram = (): Promise<string> =>
   (program ??= import("@vscode/ripgrep").then(
     ({ rgPath }) => rgPath,
     () => "rg",

@@ -28,9 +28,11 @@ function effective(flags: SharedFlags): LoadedSettings {
 /** One row for a value; for a list, one for each layer that adds to it. */
 function rowsOf({ settings, sources }: LoadedSettings): Entry[] {
   const empty = Object.entries(settings).filter(([, value]) => JSON.stringify(value) === "{}");
+  const byKey = new Map<string, Entry[]>();
+  for (const entry of sources) byKey.set(keyOf(entry), [...(byKey.get(keyOf(entry)) ?? []), entry]);
   const defaults = entriesOf(settings, "default");
   return [...defaults, ...empty.map(([name, value]) => ({ path: [name], value, source: "default" }))].flatMap((row) => {
-    const given = sources.filter((entry) => keyOf(entry) === keyOf(row));
+    const given = byKey.get(keyOf(row)) ?? [];
     return addsUp(row) && given.length > 0 ? given : { ...row, source: given.at(-1)?.source ?? row.source };
   });
 }
