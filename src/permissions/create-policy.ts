@@ -1,43 +1,49 @@
-import { Fault } from "../core/fault.ts";
-import type { Command } from "../launcher/command.ts";
+import type { Command, CommandResult } from "../launcher/command.ts";
 import type { Mode } from "../settings/schema.ts";
 import type { Access, Verdict } from "./access.ts";
+import { judgeCommand } from "./judge-command.ts";
 import { isHidden, judgeRead, judgeWrite } from "./judge-path.ts";
 import { ask, askedBy, deniedBy, deny, type Objection, verdictOf } from "./objection.ts";
 import type { Policy } from "./policy.ts";
 import { coversName } from "./rules.ts";
+import { explainBlock } from "./sandbox/explain-block.ts";
+import { Sandbox } from "./sandbox/sandbox.ts";
 import { Ground, type PolicyOptions, Workspace, type Worktree } from "./workspace.ts";
 
+const PLAN = "Nothing may change in plan mode, and this call could change something.";
 const READ_ONLY = "This agent is read-only, and the call could change something.";
+
+const isSafe = (access: Access): boolean => (access.kind === "external" ? access.isReadOnly : access.kind !== "write");
 
 class AgentPolicy implements Policy {
   readonly mode: Mode;
   readonly #workspace: Workspace;
+  readonly #sandbox: Sandbox;
   readonly #isReadOnly: boolean;
 
-  constructor(workspace: Workspace, isReadOnly: boolean) {
-    this.mode = workspace.ground.options.mode;
+  constructor(workspace: Workspace, sandbox: Sandbox, isReadOnly: boolean) {
+    this.mode = workspace.mode;
     this.#workspace = workspace;
+    this.#sandbox = sandbox;
     this.#isReadOnly = isReadOnly;
   }
 
   async judge(tool: string, access: Access): Promise<Verdict> {
-    const isSafe = !(
-      access.kind === "write" ||
-      access.kind === "command" ||
-      (access.kind === "external" && !access.isReadOnly)
-    );
-    const objections = [this.#objection(tool, access), this.#isReadOnly && !isSafe ? deny(READ_ONLY) : undefined];
-    return verdictOf(objections, { isSafe, isConfined: false });
+    const { objections, clearance } =
+      access.kind === "command"
+        ? await judgeCommand(this.#workspace, access, (await this.canConfine()) ? this.#sandbox : undefined)
+        : { objections: [this.#objection(tool, access)], clearance: { isSafe: isSafe(access), isConfined: false } };
+    if (this.#isReadOnly && !clearance.isSafe) objections.push(deny(this.mode === "plan" ? PLAN : READ_ONLY));
+    return verdictOf(objections, clearance);
   }
 
-  #objection(tool: string, access: Access): Objection | undefined {
+  #objection(tool: string, access: Exclude<Access, { kind: "command" }>): Objection | undefined {
     switch (access.kind) {
       case "read":
       case "search":
-        return judgeRead(this.#workspace, this.mode, access.path, { tool });
+        return judgeRead(this.#workspace, access.path, { tool });
       case "write":
-        return judgeWrite(this.#workspace, this.mode, access.path);
+        return judgeWrite(this.#workspace, access.path);
       case "task":
         return this.#judgeName("Task", access.agentType);
       case "fetch": {
@@ -45,8 +51,6 @@ class AgentPolicy implements Policy {
         if (!host) return deny(`${access.url} is not a web address.`);
         return this.#judgeName("WebFetch", host, ask(`This contacts ${host}.`, `WebFetch(domain:${host})`));
       }
-      case "command":
-        return this.#judgeName("Bash", access.command, ask("No rule allows this command.", "Bash"));
       case "external":
         return this.#judgeName(tool, undefined, ask(`No rule allows ${tool}.`, tool));
       case "own":
@@ -66,31 +70,34 @@ class AgentPolicy implements Policy {
   }
 
   hides(path: string): boolean {
-    return isHidden(this.#workspace, this.mode, path);
+    return isHidden(this.#workspace, path);
   }
 
   readOnly(): Policy {
-    return new AgentPolicy(this.#workspace, true);
+    return new AgentPolicy(this.#workspace, this.#sandbox, true);
   }
 
   at(root: string, worktree?: Worktree): Policy {
-    return new AgentPolicy(new Workspace(this.#workspace.ground, root, worktree), this.#isReadOnly);
+    return new AgentPolicy(new Workspace(this.#workspace.ground, root, worktree), this.#sandbox, this.#isReadOnly);
   }
 
   async canConfine(): Promise<boolean> {
-    return false;
+    return this.mode === "auto" && this.#sandbox.isAvailable();
   }
 
-  async confine(_command: Command): Promise<Command> {
-    throw new Fault("tool_failed", "There is no sandbox.", { remedy: "Use another mode." });
+  confine(command: Command): Promise<Command> {
+    return this.#sandbox.confine(this.#workspace, command);
   }
 
-  explainBlock(): undefined {}
+  explainBlock(result: CommandResult): string | undefined {
+    return explainBlock(this.#workspace, result);
+  }
 }
 
 /** The rights of a session or a batch. Throws `bad_settings`, naming the rule, when one is malformed. */
 export function createPolicy(options: PolicyOptions): Policy & { close(): Promise<void> } {
   const ground = new Ground(options);
-  const policy = new AgentPolicy(new Workspace(ground, ground.project), options.mode === "plan");
-  return Object.assign(policy, { close: async () => {} });
+  const workspace = new Workspace(ground, ground.project);
+  const sandbox = new Sandbox(workspace);
+  return Object.assign(new AgentPolicy(workspace, sandbox, options.mode === "plan"), { close: () => sandbox.close() });
 }

@@ -1,8 +1,8 @@
 import { resolve } from "node:path";
-import type { Mode } from "../settings/schema.ts";
 import { ask, askedBy, deniedBy, deny, type Objection } from "./objection.ts";
 import { namesFile, type PathRule, patternFor } from "./path-rules.ts";
 import { below, destinationOf, entryAt } from "./paths.ts";
+import { isProcessMemory } from "./protected-paths.ts";
 import type { RuleList, Workspace } from "./workspace.ts";
 
 /** A path as it was written and where it leads. Rules that restrict look at both. */
@@ -38,44 +38,40 @@ class Target {
 const OWN_WORKTREE = "Work inside your own folder.";
 
 /** Only a rule that spells out a secret file's name opens it: `Read` or `Read(**)` does not. */
-export const isOpened = (workspace: Workspace, path: string): boolean =>
+const isOpened = (workspace: Workspace, path: string): boolean =>
   workspace.ground.pathRules.allow.some(
     (rule) => rule.tool === "Read" && namesFile(rule, path) && rule.covers(path, [workspace.root]),
   );
 
-/**
- * `extent` is how much is seen: `names` leaves secret files unread, and `guarded` looks only for what is
- * restricted, for a path that something else has already allowed.
- */
-export function judgeRead(
-  workspace: Workspace,
-  mode: Mode,
-  path: string,
-  { tool = "Read", extent = "content" }: { tool?: string; extent?: "content" | "names" | "guarded" } = {},
-): Objection | undefined {
+interface ReadOptions {
+  tool?: string;
+  /** Its content stays unread. */
+  isNameOnly?: boolean;
+  /** Something else allows the read, so the path may lie outside the workspace. */
+  mayLeave?: boolean;
+}
+
+export function judgeRead(workspace: Workspace, path: string, options: ReadOptions = {}): Objection | undefined {
+  const { tool = "Read", isNameOnly, mayLeave } = options;
   const target = new Target(workspace, path);
   const { real, written } = target;
   const tools = ["Read", tool];
   const denying = target.rule("deny", tools);
   if (denying) return deniedBy(denying, target.name);
+  if (isProcessMemory(real)) return deny(`${real} would show a process's keys.`);
   if (workspace.worktree && workspace.isState(real)) return deny(`${real} is in the state folder. ${OWN_WORKTREE}`);
-  if (mode === "bypass") return undefined;
+  if (workspace.mode === "bypass") return undefined;
   const asking = target.rule("ask", tools);
   if (asking) return askedBy(asking, target.name);
-  if (extent === "names" ? workspace.isState(real) : workspace.isSecret(real) || workspace.isSecret(written)) {
+  if (isNameOnly ? workspace.isState(real) : workspace.isSecret(real) || workspace.isSecret(written)) {
     return isOpened(workspace, real) ? undefined : ask(`${target.name} may hold secrets.`, target.ruleText("Read"));
   }
-  if (extent === "guarded" || workspace.holds(real) || target.rule("allow", tools)) return undefined;
+  if (mayLeave || workspace.holds(real) || target.rule("allow", tools)) return undefined;
   return ask(`${real} is outside the project.`, target.ruleText("Read"));
 }
 
-/** With `isGuardedOnly`, looks only for what is restricted. */
-export function judgeWrite(
-  workspace: Workspace,
-  mode: Mode,
-  path: string,
-  isGuardedOnly = false,
-): Objection | undefined {
+/** With `isAllowed`, something else allows the write, so only restricted paths matter. */
+export function judgeWrite(workspace: Workspace, path: string, isAllowed = false): Objection | undefined {
   const target = new Target(workspace, path);
   const { real, written } = target;
   // An edit shows what it replaces, so a file that may not be read may not be changed either.
@@ -83,24 +79,24 @@ export function judgeWrite(
   if (denying && (denying.tool === "Edit" || denying.pattern)) return deniedBy(denying, target.name);
   if (workspace.isCheckout(real)) return deny(`${real} is in the main checkout. ${OWN_WORKTREE}`);
   if (workspace.worktree && workspace.isState(real)) return deny(`${real} is in the state folder. ${OWN_WORKTREE}`);
-  if (mode === "bypass") return undefined;
+  if (workspace.mode === "bypass") return undefined;
   if (workspace.isProtected(real) || (written !== real && workspace.isProtected(written))) {
     return ask(`${target.name} is protected: changing it always needs approval.`);
   }
   const asking = target.rule("ask", ["Edit"]);
   if (asking) return askedBy(asking, target.name);
-  if (isGuardedOnly || target.rule("allow", ["Edit"])) return undefined;
+  if (isAllowed || target.rule("allow", ["Edit"])) return undefined;
   if (!workspace.holds(real)) return ask(`${real} is outside the project.`, target.ruleText("Edit"));
-  return mode === "ask" ? ask(`This changes ${target.name}.`, target.ruleText("Edit")) : undefined;
+  return workspace.mode === "ask" ? ask(`This changes ${target.name}.`, target.ruleText("Edit")) : undefined;
 }
 
 /** Whether a search must leave out a path. It touches no disk, since a search follows no link below its start. */
-export function isHidden(workspace: Workspace, mode: Mode, path: string): boolean {
+export function isHidden(workspace: Workspace, path: string): boolean {
   const isCovered = (list: RuleList): boolean =>
     workspace.ground.pathRules[list].some(
       // A rule on a whole tool has been applied to the call itself.
       (rule) => rule.tool !== "Edit" && rule.pattern !== undefined && rule.covers(path, workspace.bases),
     );
-  if (isCovered("deny") || (workspace.worktree && workspace.isState(path))) return true;
-  return mode !== "bypass" && (isCovered("ask") || (workspace.isSecret(path) && !isOpened(workspace, path)));
+  if (isCovered("deny") || isProcessMemory(path) || (workspace.worktree && workspace.isState(path))) return true;
+  return workspace.mode !== "bypass" && (isCovered("ask") || (workspace.isSecret(path) && !isOpened(workspace, path)));
 }

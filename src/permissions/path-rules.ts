@@ -65,3 +65,10 @@ export function patternFor(path: string, root: string): string {
   if (relative === undefined) return `/${escaped(path)}`;
   return /^\w.*\//.test(relative) ? escaped(relative) : `./${escaped(relative)}`;
 }
+
+/** The one file or folder that a pattern names from each base, if it holds no wildcard but a last `/**`. */
+export function pathsNamedBy(rule: PathRule, bases: readonly string[]): string[] {
+  const pattern = rule.pattern?.replace(/\/\*\*$/, "");
+  if (!pattern || WILDCARD.test(pattern)) return [];
+  return rule.start ? [rule.start] : bases.map((base) => resolve(base, `./${unescaped(pattern)}`));
+}

@@ -24,6 +24,14 @@ export function entryAt(path: string): Stats | undefined {
   }
 }
 
+export function linkTarget(path: string): string | undefined {
+  try {
+    return readlinkSync(path);
+  } catch {
+    return undefined;
+  }
+}
+
 /** Where an absolute path leads, whether or not it exists. A dangling link counts: a write creates its target. */
 export function destinationOf(path: string, links = 0): string {
   const missing: string[] = [];
@@ -35,8 +43,10 @@ export function destinationOf(path: string, links = 0): string {
     // `missing/../link` is `link` once the folder has been made.
     return missing.includes("..") ? destinationOf(real, links) : real;
   } catch {
-    if (links > MAX_LINKS || !entryAt(existing)?.isSymbolicLink()) return join(existing, rest);
-    return destinationOf(`${pathFrom(dirname(existing), readlinkSync(existing))}/${rest || "."}`, links + 1);
+    const target = links < MAX_LINKS ? linkTarget(existing) : undefined;
+    return target
+      ? destinationOf(`${pathFrom(dirname(existing), target)}/${rest || "."}`, links + 1)
+      : join(existing, rest);
   }
 }
 

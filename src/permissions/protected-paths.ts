@@ -48,8 +48,11 @@ export const STARTUP_FILES = [
 
 // Names are compared in lower case, as macOS and some Linux mounts do.
 
-/** `.env`, `.env.local` and the like, but not the templates that projects publish. */
+/** `.env`, `.env.local` and the like, but not the templates that projects publish, nor a folder (`.env/`). */
 export const isEnvFile = (path: string): boolean =>
-  /^\.env(\.|$)/i.test(basename(path)) && !/\.(example|sample|template|dist)$/i.test(path);
+  /^\.env(\.|$)/i.test(basename(path)) && !/(\.(example|sample|template|dist)|\/)$/i.test(path);
 
 export const isGoverningName = (name: string): boolean => GOVERNING_NAMES.includes(name.toLowerCase());
+
+/** Provider keys are in the environment of our own processes. */
+export const isProcessMemory = (path: string): boolean => /^\/proc\/.*\/(environ|mem)$/.test(path);

@@ -53,9 +53,9 @@ export class Ground {
     this.additionalFolders = additionalDirectories.map((folder) => this.settingPath(folder));
   }
 
-  /** A path as settings give it: from the project, or from the home folder after `~`. */
-  settingPath(path: string): string {
-    return destinationOf(/^~(\/|$)/.test(path) ? join(this.home, path.slice(1)) : resolve(this.project, path));
+  /** A path as settings give it: from `root`, or from the home folder after `~`. */
+  settingPath(path: string, root = this.project): string {
+    return destinationOf(/^~(\/|$)/.test(path) ? join(this.home, path.slice(1)) : resolve(root, path));
   }
 
   get credentials(): string[] {
@@ -77,6 +77,7 @@ export class Ground {
 /** Where one agent works, and what each real path is to it. */
 export class Workspace {
   readonly ground: Ground;
+  readonly mode: Mode;
   readonly root: string;
   readonly worktree?: Worktree;
   /** The root, or the whole worktree where the root is a folder inside one. */
@@ -88,6 +89,7 @@ export class Workspace {
 
   constructor(ground: Ground, root: string, worktree?: Worktree) {
     this.ground = ground;
+    this.mode = ground.options.mode;
     this.root = destinationOf(root);
     this.top = this.root;
     const bases = new Set([this.root, ground.project]);

@@ -71,7 +71,11 @@ export const Settings = z.strictObject({
   agentModels: z.record(z.string(), z.string()),
   permissions: z.strictObject({ allow: rules, ask: rules, deny: rules, additionalDirectories: z.array(z.string()) }),
   tools: z.strictObject({ enabled: z.array(z.string()) }),
-  sandbox: z.strictObject({}),
+  sandbox: z.strictObject({
+    network: z.boolean(),
+    writablePaths: z.array(z.string()),
+    readablePaths: z.array(z.string()),
+  }),
   mcpServers: z.record(z.string(), z.unknown()),
   hooks: z.record(z.string(), z.unknown()),
 });

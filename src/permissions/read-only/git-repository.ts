@@ -1,0 +1,81 @@
+import { readFileSync, statSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { destinationOf, entryAt, pathFrom } from "../paths.ts";
+
+const MAX_CONFIG_BYTES = 1 << 20;
+
+/** Keys, in any section, by which a read-only git command runs a program, fetches, or opens a file of the config's choice. */
+const RISKY_KEY = new RegExp(
+  String.raw`(?:^|\])[ \t]*(${[
+    "fsmonitor|external|command|textconv|clean|smudge|process|program|showsignature|alternaterefscommand",
+    "promisor|partialclone|submodule|path|file|orderfile|ignorerevsfile|hookspath|worktree",
+  ].join("|")})[ \t]*(?:=(.*)|[#;].*)?$`,
+  "gim",
+);
+
+/** Empty when there is no such file, and undefined when it is nothing that we should open. */
+function textOf(path: string): string | undefined {
+  try {
+    const info = statSync(path, { throwIfNoEntry: false });
+    if (!info) return "";
+    return info.isFile() && info.size < MAX_CONFIG_BYTES ? readFileSync(path, "utf8") : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** `git status` and `git diff` may refresh the index, and that runs this hook. */
+const hasIndexHook = (hooks: string): boolean => entryAt(join(hooks, "post-index-change")) !== undefined;
+
+function isHarmless(key: string, value: string, top: string, gitFolder: string): boolean {
+  if (value === "false") return /^(fsmonitor|showsignature|promisor)$/.test(key);
+  if (/^(clean|smudge|process)$/.test(key)) return /^git-lfs [\w -]+(%f)?$/.test(value);
+  if (!/^[\w./-]+$/.test(value)) return false;
+  if (key === "worktree") return destinationOf(pathFrom(gitFolder, value)) === top;
+  if (key === "hookspath") return !hasIndexHook(resolve(top, value));
+  return key === "ignorerevsfile" && value === ".git-blame-ignore-revs" && !entryAt(join(top, value))?.isSymbolicLink();
+}
+
+/** In a worktree or a submodule, `.git` is a file that names the folder. */
+export function gitFolderOf(top: string): string {
+  const dotGit = join(top, ".git");
+  const pointer = /^gitdir: (.+)\n?$/.exec(entryAt(dotGit)?.isFile() ? (textOf(dotGit) ?? "") : "")?.[1];
+  return pointer ? pathFrom(top, pointer) : dotGit;
+}
+
+/** Whether git can look at the repository whose `.git` is in `top` without running anything that the repository names. */
+export function isInertRepository(top: string): boolean {
+  const gitFolder = gitFolderOf(top);
+  const shared = textOf(`${gitFolder}/commondir`)?.replace(/[\r\n]+$/, "");
+  if (shared === undefined || !entryAt(`${gitFolder}/HEAD`)) return false;
+  const common = destinationOf(pathFrom(gitFolder, shared || "."));
+  return (
+    !hasIndexHook(join(common, "hooks")) &&
+    [join(common, "config"), `${gitFolder}/config.worktree`]
+      .map(textOf)
+      .every(
+        (config) =>
+          config !== undefined &&
+          [...config.matchAll(RISKY_KEY)].every(([, key = "", value = ""]) =>
+            isHarmless(key.toLowerCase(), value.trim(), top, gitFolder),
+          ),
+      )
+  );
+}
+
+/**
+ * The top of the repository that git would use in a real folder, if it is inert. Git passes over a damaged `.git`,
+ * so every one on the way up counts, and so does a folder laid out as a bare repository, which an agent can write.
+ */
+export function inertRepositoryAt(start: string): string | undefined {
+  let top: string | undefined;
+  for (let folder = start; ; folder = dirname(folder)) {
+    if (entryAt(join(folder, "HEAD")) && entryAt(join(folder, "refs"))) return undefined;
+    if (entryAt(join(folder, "commondir"))) return undefined;
+    if (entryAt(join(folder, ".git"))) {
+      if (!isInertRepository(folder)) return undefined;
+      top ??= folder;
+    }
+    if (folder === "/") return top ?? start;
+  }
+}

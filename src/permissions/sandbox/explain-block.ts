@@ -1,0 +1,58 @@
+import { resolve } from "node:path";
+import type { CommandResult } from "../../launcher/command.ts";
+import { isHidden } from "../judge-path.ts";
+import { below, destinationOf } from "../paths.ts";
+import type { Workspace } from "../workspace.ts";
+import { SET_ASIDE_NOTE } from "./bubblewrap.ts";
+
+const TAIL_CHARS = 8_000;
+const NO_NETWORK =
+  /Network is unreachable|ENETUNREACH|EAI_AGAIN|ENOTFOUND|ECONNREFUSED|Connection refused|(Could not|Couldn't|Failed to|unable to) (resolve|connect)|name resolution|Name or service not known|nodename nor servname|no such host|fetch failed/i;
+const READ_ONLY = /Read-only file system|EROFS|Device or resource busy|EBUSY/i;
+const UNREADABLE = /Permission denied|Operation not permitted|No such file or directory|EACCES|EPERM|ENOENT/i;
+
+const pathsIn = (line: string, workspace: Workspace): string[] =>
+  line
+    .slice(0, 1_000)
+    .split(/[\s:'"`‘’(),]+/)
+    .filter((word) => /^\.\w|\/|\w\.\w/.test(word))
+    .map((word) => destinationOf(resolve(workspace.root, word)));
+
+function explainLine(line: string, workspace: Workspace): string | undefined {
+  const isWrite = READ_ONLY.test(line) || (process.platform === "darwin" && /not permitted|EPERM/.test(line));
+  if (!isWrite && !UNREADABLE.test(line)) return undefined;
+  for (const path of pathsIn(line, workspace)) {
+    const name = below(workspace.root, path) || path;
+    const rule =
+      workspace.ruleFor("deny", isWrite ? ["Edit", "Read"] : ["Read"], path) ??
+      workspace.ruleFor("ask", isWrite ? ["Edit", "Read"] : ["Read"], path);
+    if (rule)
+      return `The sandbox keeps commands from ${name}, because of the rule ${rule.text} in the permissions setting.`;
+    if (workspace.isState(path)) return "The sandbox hides the state folder. No setting opens it.";
+    if (isWrite && workspace.isCheckout(path)) {
+      return "The sandbox keeps the main checkout and its git folder read-only. No setting changes that: the task's work is committed for it.";
+    }
+    if (isWrite && workspace.isProtected(path)) {
+      return `The sandbox keeps ${name} read-only. No sandbox setting changes that: use a file tool, which asks, or another mode.`;
+    }
+    if (isHidden(workspace, path))
+      return `The sandbox hides ${name}. The setting sandbox.readablePaths would allow reading it.`;
+  }
+  return isWrite
+    ? "The sandbox lets commands write only in the workspace and $TMPDIR. The setting sandbox.writablePaths would allow another folder."
+    : undefined;
+}
+
+/** A block looks like any other failure to the program, so this goes by what it printed. */
+export function explainBlock(workspace: Workspace, { stdout, stderr }: CommandResult): string | undefined {
+  const output = `${stdout.slice(-TAIL_CHARS)}\n${stderr.slice(-TAIL_CHARS)}`;
+  const notes = new Set(output.split("\n").flatMap((line) => explainLine(line, workspace) ?? []));
+  if (output.includes(SET_ASIDE_NOTE))
+    notes.add("Commands in the sandbox may not create protected files: use a file tool, which asks.");
+  if (!workspace.ground.options.settings.sandbox.network && NO_NETWORK.test(output)) {
+    notes.add(
+      "The sandbox has no network, and a server is reachable only within the command that started it. The setting sandbox.network: true would allow both.",
+    );
+  }
+  return [...notes].slice(0, 3).join("\n") || undefined;
+}

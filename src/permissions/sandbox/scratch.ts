@@ -1,0 +1,28 @@
+import { mkdirSync, writeFileSync } from "node:fs";
+import { readdir, readFile, rm, stat } from "node:fs/promises";
+import { join } from "node:path";
+import { hashOf } from "../../core/text.ts";
+import { entryAt } from "../paths.ts";
+
+const KEPT_MS = 7 * 24 * 3600 * 1000;
+
+/** A workspace's own folder in the state folder. It outlives a policy, so that `tmp` lasts from one turn to the next. */
+export function makeScratch(stateFolder: string, workspace: string): string {
+  const folder = join(stateFolder, "sandbox", hashOf(workspace).slice(0, 16));
+  mkdirSync(join(folder, "tmp"), { recursive: true, mode: 0o700 });
+  writeFileSync(join(folder, "workspace"), workspace);
+  return folder;
+}
+
+/** Removes the scratch folders of workspaces that are gone or long unused. What cannot go now is tried again next time. */
+export async function pruneScratch(stateFolder: string): Promise<void> {
+  const parent = join(stateFolder, "sandbox");
+  for (const name of await readdir(parent).catch(() => [])) {
+    try {
+      const note = join(parent, name, "workspace");
+      const workspace = await readFile(note, "utf8");
+      const isOver = (workspace && !entryAt(workspace)) || Date.now() - (await stat(note)).mtimeMs > KEPT_MS;
+      if (isOver) await rm(join(parent, name), { recursive: true, force: true });
+    } catch {}
+  }
+}

@@ -1,0 +1,168 @@
+import { existsSync, readdirSync, readlinkSync, symlinkSync } from "node:fs";
+import { createServer } from "node:net";
+import { join } from "node:path";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { lacks } from "../support/needs.ts";
+import { until } from "../support/world.ts";
+import { createGate, type Rights } from "./gate.ts";
+
+function sandboxed(files: Record<string, string>, rights: Rights = {}) {
+  const gate = createGate(files);
+  const policy = gate.policyWith({ mode: "auto", ...rights });
+  async function run(script: string, using = policy, cwd = gate.world.project) {
+    const result = await gate.launcher.run(await using.confine(gate.commandFor(script, cwd)));
+    return { ...result, block: using.explainBlock(result) };
+  }
+  return { ...gate, policy, run };
+}
+
+async function listen(address: object) {
+  const seen = { connections: 0, port: 0 };
+  const server = createServer((socket) => {
+    seen.connections++;
+    socket.on("error", () => {}).end("hello");
+  });
+  await new Promise((done) => server.listen(address, done));
+  onTestFinished(() => void server.close());
+  seen.port = server.address().port;
+  return seen;
+}
+
+test("with no sandbox, auto asks as edits does and nothing is confined", async () => {
+  const { policyWith, judge, commandFor } = createGate();
+  const policy = policyWith({ mode: "auto", env: { PATH: "/nonexistent" } });
+  if (process.platform !== "linux") return expect(await policy.canConfine()).toBe(true);
+  expect(await policy.canConfine()).toBe(false);
+  expect(await judge(policy, "make")).toMatchObject({ decision: "ask", isConfined: false });
+  await expect(policy.confine(commandFor("make"))).rejects.toThrow(/no sandbox/);
+});
+
+describe.skipIf(lacks("bwrap", "--unshare-all", "--ro-bind", "/", "/", "true"))("in the sandbox", () => {
+  test("commands run unasked and confined, and deny and ask rules still hold", async () => {
+    const { policy, judge, misjudged } = sandboxed({ ".env": "", "key.txt": "" });
+    for (const command of ["make", "ls", "$CC x.c"])
+      expect(await judge(policy, command)).toMatchObject({ decision: "allow", isConfined: true });
+    const rights = { mode: "auto", deny: ["Bash(curl:*)", "Read(key.txt)"], ask: ["Bash(git push:*)"] } as const;
+    const expected = {
+      deny: ["make; curl x", "cat key.txt", "echo > .env"],
+      ask: ["git push", "$CC x.c"],
+      free: ["grep -r x ."],
+    };
+    expect(await misjudged(rights, expected)).toEqual([]);
+  });
+
+  test("ordinary work succeeds and leaves no stray file", async () => {
+    const { world, run } = sandboxed(
+      { "a.txt": "a\n", ".env": "KEY=secret\n", "private/key": "secret\n" },
+      { deny: ["Read(private/**)"] },
+    );
+    world.commitAll();
+    const server = `import socket; s = socket.create_server(("127.0.0.1", 0)); socket.create_connection(s.getsockname()); print("listened")`;
+    const result = await run(
+      `set -e; echo b >> a.txt; git status --short; git diff; python3 -c '${server}'; echo kept > $TMPDIR/t; ls -A`,
+    );
+    expect(result).toMatchObject({ exitCode: 0, block: undefined });
+    expect(result.stdout).toMatch(/^ M a.txt\ndiff.*\+b\nlistened\n.env\n.git\na.txt\nprivate\n$/s);
+    expect(result.stdout).not.toContain("secret");
+    expect(await run("cat /tmp/t; exit 7")).toMatchObject({ stdout: "kept\n", exitCode: 7 });
+    expect(world.git("status", "--short")).toBe("M a.txt");
+  });
+
+  test("writes stay in the workspace, and the setting that is named lets them out", async () => {
+    const { world, run, policyWith } = sandboxed({ "../outside/a": "a" });
+    const blocked = await run("echo x > ../outside/a");
+    expect(blocked.block).toContain("sandbox.writablePaths");
+    await run(
+      "mount -o remount,rw ../outside; mount -o remount,rw /; ln ../outside/a hard; ln -s ../outside/a soft; echo x | tee hard soft ~/a",
+    );
+    expect([world.read("../outside/a"), world.exists("../home/a")]).toEqual(["a", false]);
+    await run("printf b > ../outside/a", policyWith({ mode: "auto", sandbox: { writablePaths: ["../outside"] } }));
+    expect(world.read("../outside/a")).toBe("b");
+  });
+
+  test("secrets, denied paths and the state folder cannot be read", async () => {
+    const files = [
+      ".env",
+      "app/.env.local",
+      "config/key.txt",
+      "a/b.pem",
+      "../home/.ssh/id",
+      "../home/.npmrc",
+      "../home/notes/a",
+      "../state/settings.json",
+    ];
+    const deny = ["Read(config/key.txt)", "Read(*.pem)", "Read(~/notes/**)"];
+    const { world, run, policyWith } = sandboxed(Object.fromEntries(files.map((name) => [name, "secret"])), { deny });
+    await run("umount .env; mv config moved; mv app app2; ln .env hard");
+    const result = await run(
+      `cat ${files.join(" ")}; grep -r secret ${world.root}; cat /proc/*/root${world.project}/.env`,
+    );
+    expect(result.stdout).not.toContain("secret");
+    expect((await run("cat ~/.npmrc")).block).toContain("sandbox.readablePaths");
+    expect((await run("cat a/b.pem")).block).toContain("Read(*.pem)");
+    const opened = policyWith({ mode: "auto", sandbox: { readablePaths: ["~/.npmrc", ".env"] } });
+    expect((await run("cat ~/.npmrc .env ~/.ssh/id 2>/dev/null", opened)).stdout).toBe("secretsecret");
+  });
+
+  test("protected paths cannot be changed, and those that a command makes are moved out of the project", async () => {
+    const { world, run } = sandboxed(
+      { ".runtime/settings.json": "{}", "real/a": "a", "locked/a": "a" },
+      { deny: ["Edit(locked/**)", "Edit(later/**)"] },
+    );
+    symlinkSync("real", world.path(".claude"));
+    world.commitAll();
+    const result = await run(`
+      echo x | tee .runtime/settings.json .git/config .claude/a locked/a locked/b .mcp.json; mv .git g; rm -rf .runtime
+      mkdir later; rm .claude; mkdir .claude; (while :; do : > .env; done) & chmod a-w .; kill -KILL 0`);
+    expect(result.exitCode).not.toBe(0);
+    expect(result.stdout).toContain(".mcp.json is protected");
+    expect(readdirSync(world.project).sort()).toEqual([".claude", ".git", ".runtime", "locked", "real"]);
+    expect([readlinkSync(world.path(".claude")), world.git("status", "--short")]).toEqual(["real", ""]);
+    expect((await run("git commit --allow-empty -m x")).exitCode).not.toBe(0);
+  });
+
+  test("a command that times out cannot leave a protected file behind", async () => {
+    const { world, policy, launcher, commandFor } = sandboxed({});
+    const running = launcher.start(await policy.confine(commandFor("trap '' TERM; : > .mcp.json; sleep 600")));
+    await until(() => world.exists(".mcp.json"));
+    await running.end();
+    expect(readdirSync(world.project)).toEqual([]);
+  });
+
+  test("the host's ports and sockets are out of reach until the network is allowed", async () => {
+    const { world, run, policyWith } = sandboxed({});
+    const paths = [join(world.state, "daemon.sock"), join(world.home, "agent.sock")];
+    const [tcp, ...sockets] = await Promise.all(
+      [{ host: "127.0.0.1", port: 0 }, ...paths.map((path) => ({ path }))].map(listen),
+    );
+    const script = `${paths.map((path) => `python3 -c 'import socket; socket.socket(socket.AF_UNIX).connect("${path}")'`).join(";")}
+      cat < /dev/tcp/127.0.0.1/${tcp.port}`;
+    expect((await run(script)).block).toContain("sandbox.network");
+    expect(tcp.connections).toBe(0);
+    expect((await run(script, policyWith({ mode: "auto", sandbox: { network: true } }))).stdout).toContain("hello");
+    expect(sockets.map(({ connections }) => connections)).toEqual([0, 0]);
+  });
+
+  test("a task uses git in its own worktree, and reaches neither the checkout nor its neighbour", async () => {
+    const { world, run, policy } = sandboxed({ "a.txt": "a\n", ".gitignore": ".env\n" });
+    world.commitAll();
+    world.write(".env", "secret");
+    const [own, other] = ["1", "2"].map((name) => join(world.state, "worktrees", name));
+    for (const path of [own, other]) world.git("worktree", "add", "-q", "--detach", path);
+    const task = policy.at(own, { checkout: world.project, gitFolder: world.path(".git/worktrees/1") });
+    const inTask = (script: string) => run(script, task, own);
+
+    expect((await inTask("echo b >> a.txt && git status --short && git diff && touch /tmp/own")).stdout).toMatch(
+      /^ M a.txt\n.*\+b\n$/s,
+    );
+    expect((await inTask(`echo x > ${world.project}/a.txt`)).block).toContain("main checkout");
+    expect((await inTask(`ls ..; cat ${world.project}/.env 2>/dev/null; echo 2>/dev/null > .git`)).stdout).toBe("1\n");
+    expect((await run("ls /tmp/own")).exitCode).not.toBe(0);
+    expect(world.git("status", "--short")).toBe("");
+
+    world.git("worktree", "remove", "--force", own);
+    await policy.close();
+    const kept = readdirSync(join(world.state, "sandbox"));
+    expect(kept.map((name) => existsSync(join(world.state, "sandbox", name, "tmp/own")))).toEqual([false]);
+  });
+});
