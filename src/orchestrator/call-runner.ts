@@ -21,6 +21,7 @@ type Ready = Cleared & { open: OpenCall };
 
 function laneOf({ prepared: { access }, isSafe }: Cleared): Lane {
   if (access.kind === "task") return "subagents";
+  if (access.kind === "command" && access.mayMove) return "alone";
   return isSafe && access.kind !== "own" ? "safe" : "alone";
 }
 

@@ -1,7 +1,7 @@
 // Calls that a crash or an interrupt left without a result.
 import type { ToolResult } from "../core/tool-result.ts";
 import type { OpenCall } from "../journal/agent-state.ts";
-import { hashOfFile } from "../tools/file-change.ts";
+import { discardDraft, hashOfFile } from "../tools/file-change.ts";
 import type { Agent } from "./agent.ts";
 import { subagentResult } from "./subagents.ts";
 
@@ -16,6 +16,7 @@ export async function recoveredResult({ started }: OpenCall): Promise<ToolResult
   if (!started) return undefined;
   if (!started.change) return UNKNOWN;
   const { path, beforeHash, afterHash } = started.change;
+  await discardDraft(started.change);
   const hash = await hashOfFile(path).catch(() => undefined);
   if (hash === afterHash) return { text: `The change to ${path} was saved.`, effects: { seen: { path, hash } } };
   return hash === beforeHash ? undefined : UNKNOWN;

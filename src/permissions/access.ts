@@ -4,7 +4,8 @@ export type Access =
   /** Lists or searches below a path. The tool leaves out whatever `Policy.hides`. */
   | { kind: "search"; path: string }
   | { kind: "write"; path: string }
-  | { kind: "command"; command: string; cwd: string }
+  /** `mayMove`: it could leave the shell in another folder, which changes the meaning of the calls after it. */
+  | { kind: "command"; command: string; cwd: string; mayMove?: boolean }
   | { kind: "task"; agentType: string }
   | { kind: "fetch"; url: string }
   /** An MCP or custom tool, judged by its name. */

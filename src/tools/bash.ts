@@ -25,22 +25,32 @@ const UNATTENDED = {
 const MERGE_OUTPUT = "exec 2>&1; ";
 /** The real stderr carries the last folder out, after a NUL: no file is needed, so it works in the sandbox too. */
 const TRACK_FOLDER = `exec 217>&2 2>&1; trap '{ builtin printf "\\0"; builtin pwd -P; } 2>/dev/null >&217 || :' EXIT; `;
+const LONE_AMPERSAND = /(?<![&>])&(?![&>])/;
 const MAY_MOVE = /\b(cd|pushd|popd)\b/;
+
+/** Plain words mean the same with no shell, and starting bash costs more than these programs do. */
+const NEEDS_NO_SHELL = /^(cat|head|tail|ls|wc|grep|git)( [\w./:=,+-]+)*$/;
+
+/** Only a command that can move the shell gets the trap: without one, bash need not fork for a lone command. */
+function argvOf(text: string, { caller, isSafe }: ToolContext): string[] {
+  if (!isSafe || MAY_MOVE.test(text)) return ["bash", "-c", TRACK_FOLDER + text];
+  return NEEDS_NO_SHELL.test(text) && !caller.env.BASH_ENV ? text.split(" ") : ["bash", "-c", MERGE_OUTPUT + text];
+}
 
 const folderOf = ({ cwd, root }: Pick<Caller, "cwd" | "root">): string =>
   cwd === root || existsSync(cwd) ? cwd : root;
 const putBack = (gone: string, root: string): string => `${gone} no longer exists, so the shell is back in ${root}.`;
 
-async function commandFor(script: string, timeoutMs: number, context: ToolContext): Promise<Command> {
+async function commandFor(argv: string[], timeoutMs: number, context: ToolContext): Promise<Command> {
   const { caller, isConfined, isSafe } = context;
   const command = {
-    argv: ["bash", "-c", script],
+    argv,
     cwd: folderOf(caller),
     env: { ...caller.env, ...UNATTENDED },
     owner: caller.id,
     timeoutMs,
     maxOutputBytes: textBudget(context, MAX_OUTPUT_BYTES),
-    leavesNothing: isSafe && !/(?<![&>])&(?![&>])/.test(script),
+    leavesNothing: isSafe && !argv.some((word) => LONE_AMPERSAND.test(word)),
   };
   return isConfined ? caller.policy.confine(command) : command;
 }
@@ -48,12 +58,10 @@ async function commandFor(script: string, timeoutMs: number, context: ToolContex
 async function runToEnd(text: string, timeoutMs: number, context: ToolContext): Promise<ToolResult> {
   const { caller, signal } = context;
   const startedIn = folderOf(caller);
-  // Without a trap, bash turns into a lone command instead of forking for it.
-  const prelude = context.isSafe && !MAY_MOVE.test(text) ? MERGE_OUTPUT : TRACK_FOLDER;
-  const raw = await caller.launcher.run(await commandFor(prelude + text, timeoutMs, context), signal);
-  // Before the prelude runs, bash and the sandbox can still complain on stderr.
+  const raw = await caller.launcher.run(await commandFor(argvOf(text, context), timeoutMs, context), signal);
+  // A syntax error comes before the prelude has run, so it is on stderr, and quotes the prelude.
   const [complaint = "", reported] = raw.stderr.split("\0");
-  const result = { ...raw, stderr: complaint.replace(prelude, "") };
+  const result = { ...raw, stderr: complaint.replace(TRACK_FOLDER, "").replace(MERGE_OUTPUT, "") };
   const endedIn = reported?.startsWith("/") && reported.endsWith("\n") ? reported.slice(0, -1) : startedIn;
   const cwd = folderOf({ cwd: endedIn, root: caller.root });
   const isError = result.exitCode !== 0 || result.timedOut;
@@ -87,7 +95,12 @@ export const bash = defineTool({
     description: z.string().optional().describe("What it does, in a few words"),
     run_in_background: z.boolean().optional(),
   }),
-  access: ({ command }, caller) => ({ kind: "command", command, cwd: folderOf(caller) }),
+  access: ({ command }, caller) => ({
+    kind: "command",
+    command,
+    cwd: folderOf(caller),
+    mayMove: MAY_MOVE.test(command),
+  }),
   preview: ({ command }) => command,
   async run({ command, timeout, run_in_background }, context) {
     const { caller } = context;
@@ -97,7 +110,7 @@ export const bash = defineTool({
       return { text, isError: true, effects: { cwd: caller.root } };
     }
     if (!run_in_background) return runToEnd(command, timeout ?? DEFAULT_TIMEOUT_MS, context);
-    const job = await commandFor(MERGE_OUTPUT + command, timeout ?? Number.POSITIVE_INFINITY, context);
+    const job = await commandFor(["bash", "-c", MERGE_OUTPUT + command], timeout ?? Number.POSITIVE_INFINITY, context);
     context.signal.throwIfAborted();
     const id = caller.jobs.start(command, job);
     return {

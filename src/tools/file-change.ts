@@ -14,6 +14,7 @@ import {
   writeFile,
   writeFileSync,
 } from "node:fs";
+import { unlink } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { errnoOf } from "../core/fault.ts";
@@ -62,8 +63,8 @@ const draftOf = (path: string, hash: string): string =>
   join(dirname(path), `.runtime-${hashOf(path + hash).slice(0, 16)}.tmp`);
 
 /** Removes what a crash in the middle of this change may have left beside the file. */
-export const discardDraft = ({ path, afterHash }: FileChange): void =>
-  rmSync(draftOf(path, afterHash), { force: true });
+export const discardDraft = ({ path, afterHash }: FileChange): Promise<void> =>
+  inTurn(path, () => unlink(draftOf(path, afterHash))).catch(() => {});
 
 function copyOwnerAndMode(fd: number, { uid, gid, mode }: Stats): void {
   const draft = fstatSync(fd);

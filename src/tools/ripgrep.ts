@@ -1,5 +1,6 @@
 // What Glob and Grep share: which files count, which the policy hides, and stopping as soon as there is enough.
 import { statSync } from "node:fs";
+import { availableParallelism } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { destinationOf, entryAt, nearestWith } from "../permissions/paths.ts";
 import { shownPath } from "./caller-paths.ts";
@@ -11,6 +12,10 @@ const TIMEOUT_MS = 60_000;
 const COMMON_ARGS = ["--no-config", "--no-messages", "--hidden", "--glob=!.git", "--null"];
 /** What ripgrep prints, with no NUL after the name, in place of a binary file's lines. */
 const BINARY_NOTE = /^(.*): (?:binary file matches|WARNING: stopped searching binary file)[^:]*$/s;
+
+let searchCount = 0;
+/** Threads add a third to the cost of a small search, and gain nothing while other searches fill the cores. */
+const threadArgs = (): string[] => (searchCount * 2 > availableParallelism() ? ["--threads=1"] : []);
 
 let program: Promise<string> | undefined;
 /** An install with `--omit=optional` has no ripgrep of its own. */
@@ -55,7 +60,12 @@ function recordReader(terminator: string, onRecord: (file: string, rest: string)
 }
 
 /** Resolves with notes for the model on anything that the search could not cover. */
-export async function ripgrep(search: Search, { caller, signal }: ToolContext): Promise<string[]> {
+export function ripgrep(search: Search, context: ToolContext): Promise<string[]> {
+  searchCount++;
+  return runSearch(search, context).finally(() => searchCount--);
+}
+
+async function runSearch(search: Search, { caller, signal }: ToolContext): Promise<string[]> {
   const realPath = destinationOf(search.path);
   const stats = statSync(realPath, { throwIfNoEntry: false });
   if (!stats) throw refusal(`${search.path} does not exist.`, "Search a folder that does.");
@@ -88,7 +98,7 @@ export async function ripgrep(search: Search, { caller, signal }: ToolContext): 
   const args = [...COMMON_ARGS, ...ignoreArgs(caller), ...(search.pattern?.ripgrepArgs ?? []), ...search.args];
   const running = caller.launcher.start(
     {
-      argv: [await ripgrepProgram(), ...args, isFolder ? "./" : `./${basename(realPath)}`],
+      argv: [await ripgrepProgram(), ...threadArgs(), ...args, isFolder ? "./" : `./${basename(realPath)}`],
       cwd,
       // The first two lead to git's global ignore file.
       env: { HOME, XDG_CONFIG_HOME, PATH },
