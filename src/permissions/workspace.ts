@@ -53,9 +53,9 @@ export class Ground {
     this.additionalFolders = additionalDirectories.map((folder) => this.settingPath(folder));
   }
 
-  /** A path as settings give it: from `root`, or from the home folder after `~`. */
-  settingPath(path: string, root = this.project): string {
-    return destinationOf(/^~(\/|$)/.test(path) ? join(this.home, path.slice(1)) : resolve(root, path));
+  /** A path as settings give it: from the project, or from the home folder after `~`. */
+  settingPath(path: string): string {
+    return destinationOf(/^~(\/|$)/.test(path) ? join(this.home, path.slice(1)) : resolve(this.project, path));
   }
 
   get credentials(): string[] {

@@ -86,14 +86,15 @@ describe.skipIf(lacks("bwrap", "--unshare-all", "--ro-bind", "/", "/", "true"))(
       "app/.env.local",
       "config/key.txt",
       "a/b.pem",
+      "private/key",
       "../home/.ssh/id",
       "../home/.npmrc",
       "../home/notes/a",
       "../state/settings.json",
     ];
-    const deny = ["Read(config/key.txt)", "Read(*.pem)", "Read(~/notes/**)"];
+    const deny = ["Read(config/key.txt)", "Read(*.pem)", "Read(private/**)", "Read(~/notes/**)"];
     const { world, run, policyWith } = sandboxed(Object.fromEntries(files.map((name) => [name, "secret"])), { deny });
-    await run("umount .env; mv config moved; mv app app2; ln .env hard");
+    await run("umount .env; mv config moved; mv app app2; ln .env hard; ln -s ../private/key a/.envrc");
     const result = await run(
       `cat ${files.join(" ")}; grep -r secret ${world.root}; cat /proc/*/root${world.project}/.env`,
     );

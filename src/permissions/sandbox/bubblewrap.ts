@@ -58,7 +58,7 @@ const REPLACED_FOLDERS = ["/tmp", "/var/tmp", "/run"];
 const hostSockets = (): string[] =>
   [...new Set(readFileSync("/proc/net/unix", "utf8").match(/(?<=\d )\/.*/g))].map((path) => destinationOf(path));
 
-type Kind = "replaced" | "read" | "write" | "pinned" | "hidden";
+type Kind = "replaced" | "read" | "write" | "pinned" | "guarded" | "hidden";
 
 /** Outer paths first, and only the mounts that change something. Of two for one path, the stricter holds. */
 function mountsOf({ layout, needed }: Enclosure): Map<string, Kind> {
@@ -76,6 +76,7 @@ function mountsOf({ layout, needed }: Enclosure): Map<string, Kind> {
     ["pinned", layout.pinned],
     ["write", layout.writable],
     ["read", layout.readOnly],
+    ["guarded", layout.guarded],
     ["hidden", [...layout.hidden, ...hostSockets()]],
   ];
   const wanted = new Map(lists.flatMap(([kind, paths]) => paths.map((path): [string, Kind] => [path, kind])));
@@ -84,9 +85,9 @@ function mountsOf({ layout, needed }: Enclosure): Map<string, Kind> {
     path === "/" ? "read" : (mounts.get(dirname(path)) ?? kindAround(dirname(path)));
   for (const [path, kind] of [...wanted].sort(([a], [b]) => a.length - b.length)) {
     const around = kindAround(path);
-    const isNeeded =
-      kind === "pinned" ? around === "write" : kind !== around && !(kind === "hidden" && around === "replaced");
-    if (isNeeded && entryAt(path)) mounts.set(path, kind === "pinned" ? "write" : kind);
+    const mount = kind === "pinned" ? "write" : kind === "guarded" ? "read" : kind;
+    const isUnseen = kind === "hidden" && around === "replaced";
+    if ((mount === kind ? kind !== around && !isUnseen : around === "write") && entryAt(path)) mounts.set(path, mount);
   }
   return mounts;
 }

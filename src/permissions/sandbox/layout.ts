@@ -1,4 +1,4 @@
-import { basename, dirname, join } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import { Fault } from "../../core/fault.ts";
 import { isHidden } from "../judge-path.ts";
 import { pathsNamedBy } from "../path-rules.ts";
@@ -11,6 +11,8 @@ import type { Workspace } from "../workspace.ts";
 export interface Layout {
   writable: string[];
   readOnly: string[];
+  /** Read-only where they would be writable. Unlike `readOnly`, this never opens what is hidden. */
+  guarded: string[];
   hidden: string[];
   /** Folders that may not be renamed, since a rule's path runs through them. */
   pinned: string[];
@@ -41,16 +43,25 @@ export async function layoutOf(
 ): Promise<Layout> {
   const { ground, top } = workspace;
   const { sandbox } = ground.options.settings;
-  const readable = sandbox.readablePaths.flatMap((path) => [
-    ground.settingPath(path),
-    ground.settingPath(path, workspace.root),
-  ]);
-  const extra = sandbox.writablePaths.map((path) => ground.settingPath(path, workspace.root));
+  // A command could point a link in the workspace anywhere, so settings do not follow one.
+  const placeOf = (path: string): string =>
+    !path.startsWith("~") && workspace.holds(resolve(workspace.root, path))
+      ? resolve(workspace.root, path)
+      : ground.settingPath(path);
+  const readable = sandbox.readablePaths.map(placeOf);
+  const extra = sandbox.writablePaths.map(placeOf).filter((path) => !workspace.holds(path));
   const own = [...workspace.folders, ...extra].filter(
     (path) => !workspace.isCheckout(path) && !workspace.isState(path) && entryAt(path),
   );
   const isOwn = (path: string): boolean => own.some((folder) => isInside(folder, path));
-  const layout: Layout = { writable: [], readOnly: [], hidden: [...ground.stateFolders], pinned: [], watched: [] };
+  const layout: Layout = {
+    writable: [],
+    readOnly: [],
+    guarded: [],
+    hidden: [...ground.stateFolders],
+    pinned: [],
+    watched: [],
+  };
 
   const pin = (path: string): void => {
     for (let folder = dirname(path); isOwn(folder) && !own.includes(folder); folder = dirname(folder))
@@ -63,11 +74,12 @@ export async function layoutOf(
       layout.watched.push({ path, target: isLink ? linkTarget(path) : undefined });
       pin(path);
     }
-    if (entry && isOwn(destinationOf(path))) layout.readOnly.push(destinationOf(path));
+    if (entry && isOwn(destinationOf(path))) layout.guarded.push(destinationOf(path));
   };
   const hide = (path: string): void => {
     const isOpened =
-      [...readable, ...extra].includes(destinationOf(path)) && !workspace.ruleFor("deny", ["Read"], path);
+      [...readable, ...extra].some((opened) => opened === path || opened === destinationOf(path)) &&
+      !workspace.ruleFor("deny", ["Read"], path);
     if (!isOpened) layout.hidden.push(destinationOf(path));
   };
   const isRestricted = (path: string): boolean =>
@@ -93,7 +105,8 @@ export async function layoutOf(
     ),
   ];
   for (const { path, ...found } of (await Promise.all(surveys)).flat()) {
-    if (found.isHidden) hide(path);
+    // A link named `.env` that leads to a folder holds no secret, and must not blank that folder out.
+    if (found.isHidden && !(found.isLink && entryAt(destinationOf(path))?.isDirectory())) hide(path);
     if (found.isGuarded || found.isHidden) guard(path);
     const isByName = isEnvFile(path) || isGoverningName(basename(path));
     if ((found.isGuarded || found.isHidden) && !isByName && rules.some(({ pattern }) => pattern?.includes("/")))

@@ -59,7 +59,7 @@ export class Sandbox {
       ? SANDBOX_EXEC
       : onPath.find((path) => entryAt(path) && !this.#project.holds(destinationOf(path)));
     if (!program || working.has(program)) return program;
-    const empty = { writable: [], readOnly: [], hidden: [], pinned: [], watched: [] };
+    const empty = { writable: [], readOnly: [], guarded: [], hidden: [], pinned: [], watched: [] };
     const argv = IS_MAC
       ? inSeatbelt(empty, this.#stateFolder, false, ["/usr/bin/true"])
       : [program, ...ISOLATION, "/bin/sh", "-c", ":"];

@@ -16,11 +16,13 @@ const BASE = `(version 1)
   (global-name "com.apple.logd"))
 (allow file-read*)
 (allow file-write-data file-ioctl (regex #"^/dev/(null|zero|ptmx|dtracehelper|stdout|stderr|fd/[0-9]+)$"))
-(allow network-bind network-inbound (local ip "localhost:*"))
+(allow network-bind network-inbound (local ip "*:*"))
 (allow network-outbound (remote ip "localhost:*"))`;
 
-const NETWORK = `(allow network-bind network-inbound (local ip "*:*"))
-(allow network-outbound (remote ip "*:*") (literal "/private/var/run/mDNSResponder"))
+/** A named operation beats a wildcard in any order, so allowing and denying use the same names. */
+const READ = "file-read-data file-read-xattr";
+
+const NETWORK = `(allow network-outbound (remote ip "*:*") (remote unix-socket (literal "/private/var/run/mDNSResponder")))
 (allow mach-lookup
   (global-name "com.apple.SystemConfiguration.DNSConfiguration")
   (global-name "com.apple.SystemConfiguration.configd")
@@ -32,12 +34,13 @@ const NETWORK = `(allow network-bind network-inbound (local ip "*:*"))
  */
 export function inSeatbelt(layout: Layout, temp: string, hasNetwork: boolean, argv: readonly string[]): string[] {
   const lists: [(path: string) => string, string[]][] = [
-    [(path) => `(allow file-read* file-write* (subpath ${path}))`, [...layout.writable, temp]],
-    [(path) => `(allow network-bind network-inbound network-outbound (subpath ${path}))`, [temp]],
+    [(path) => `(allow ${READ} file-write* (subpath ${path}))`, [...layout.writable, temp]],
+    [(path) => `(allow network-bind (local unix-socket (subpath ${path})))`, [temp]],
+    [(path) => `(allow network-outbound (remote unix-socket (subpath ${path})))`, [temp]],
     [(path) => `(deny file-write-unlink (literal ${path}))`, [...layout.writable, ...layout.pinned]],
-    [(path) => `(allow file-read* (subpath ${path})) (deny file-write* (subpath ${path}))`, layout.readOnly],
-    [(path) => `(deny file-write* (subpath ${path}))`, layout.watched.map(({ path }) => path)],
-    [(path) => `(deny file-read-data file-read-xattr file-write* (subpath ${path}))`, layout.hidden],
+    [(path) => `(allow ${READ} (subpath ${path})) (deny file-write* (subpath ${path}))`, layout.readOnly],
+    [(path) => `(deny file-write* (subpath ${path}))`, [...layout.guarded, ...layout.watched.map(({ path }) => path)]],
+    [(path) => `(deny ${READ} file-write* (subpath ${path}))`, layout.hidden],
   ];
   const entries = lists
     .flatMap(([line, paths]) => paths.map((path) => ({ line, path })))

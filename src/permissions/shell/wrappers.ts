@@ -86,7 +86,7 @@ function guess(args: readonly Arg[], ownOperands: number): Inner {
     const isSure = !isOption(arg) && !isOption(args[index - 1]) && !isAssignment(arg) && !/^\d/.test(arg.text);
     const value = arg.value?.replace(/^(--[\w-]+=|-S)/, "");
     // `trap` runs such a word alone, while `env -S` and `watch` add the words after it.
-    if (value && /[\s;|&]/.test(value))
+    if (value && /[\s;|&$`'"\\<>({*?[]/.test(value))
       guesses.push(value, [value, ...args.slice(index + 1).map(({ text }) => text)].join(" "));
     else if (!isOption(arg) && !isAssignment(arg)) guesses.push(args.slice(index));
     if (isSure && ++operands > ownOperands) break;
