@@ -7,8 +7,10 @@ import { Journal } from "../journal/journal.ts";
 import type { Recording } from "../journal/recording.ts";
 import type { EventOf, JournalEvent, JournalRecord } from "../journal/records.ts";
 import type { ClientContext } from "../settings/client-context.ts";
-import { loadSettings } from "../settings/load.ts";
+import { type LoadedSettings, loadSettings } from "../settings/load.ts";
 import { type Claim, claim } from "../state/claims.ts";
+import type { CustomTool } from "../tools/custom-tool.ts";
+import { type AddedTools, loadAddedTools } from "./added-tools.ts";
 import { Agent, type Placement } from "./agent.ts";
 import type { HostEvent, LiveEvent } from "./events.ts";
 import { maskKeys } from "./mask-keys.ts";
@@ -23,6 +25,8 @@ export interface CrewOptions {
   isInteractive: boolean;
   context: ClientContext;
   recording?: Recording;
+  /** In-process tools, beside those that the settings name. */
+  tools?: readonly CustomTool[];
   /** Sees each stored record once it has been applied, and may `forget` the agents that are done with. */
   onStored?(record: JournalRecord, history: History): void;
 }
@@ -38,6 +42,8 @@ export class Crew {
   readonly agents = new Map<string, Agent>();
   /** Whoever can answer a question. With nobody here, a call that needs approval is denied at once. */
   readonly answerers = new Set<unknown>();
+  /** While tools from outside are loading. Turns wait for it, so that opening and interrupting need not. */
+  loading?: Promise<void>;
   /** Earlier setups stay open until the end, since their commands may still be running. */
   private readonly setups: Setup[];
 
@@ -63,7 +69,7 @@ export class Crew {
 
   private constructor(
     readonly services: Services,
-    { id, isInteractive }: CrewOptions,
+    { id, isInteractive, tools = [] }: CrewOptions,
     public setup: Setup,
     readonly history: History,
     private readonly claim: Claim,
@@ -74,6 +80,7 @@ export class Crew {
     this.journal = new Journal(journalFile(services.home, id));
     this.budget = new Budget(budgetLimits(setup), history.spent);
     this.setups = [setup];
+    if (tools.length > 0) this.loading = this.addTools(loadAddedTools(tools));
   }
 
   get project(): string {
@@ -114,9 +121,18 @@ export class Crew {
   /** Reads the settings again. When they are broken it throws, and those in force stay. */
   reconfigure(context: ClientContext = this.setup.loaded.context): void {
     const loaded = loadSettings(context, this.services.home);
+    if (JSON.stringify(loaded) !== JSON.stringify(this.setup.loaded)) this.adopt(loaded, this.setup.added);
+  }
+
+  private async addTools(loading: Promise<AddedTools>): Promise<void> {
+    const added = await loading;
+    this.adopt(this.setup.loaded, added);
+    this.loading = undefined;
+  }
+
+  private adopt(loaded: LoadedSettings, added?: AddedTools): void {
     const before = this.setup;
-    if (JSON.stringify(loaded) === JSON.stringify(before.loaded)) return;
-    this.setup = new Setup(loaded, this.services, this.isInteractive ? "ask" : "auto", before.recording);
+    this.setup = new Setup(loaded, this.services, this.isInteractive ? "ask" : "auto", before.recording, added);
     this.setups.push(this.setup);
     this.budget.setLimits(budgetLimits(this.setup));
     for (const text of this.setup.notices)

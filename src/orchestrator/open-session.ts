@@ -1,6 +1,7 @@
 import { randomId } from "../core/ids.ts";
 import { loadRecording } from "../journal/recording.ts";
 import type { ClientContext } from "../settings/client-context.ts";
+import type { CustomTool } from "../tools/custom-tool.ts";
 import { Crew } from "./crew.ts";
 import type { Hold, Orchestrator } from "./orchestrator.ts";
 import { Session, titleOf } from "./session.ts";
@@ -11,11 +12,13 @@ export interface SessionOptions {
   id?: string;
   /** A journal to take the model's replies from. */
   replay?: string;
+  /** Only a client in the host's own process can give these. */
+  tools?: readonly CustomTool[];
 }
 
 export function holdSession(
   host: Orchestrator,
-  { context, id = `s-${randomId()}`, replay }: SessionOptions,
+  { context, id = `s-${randomId()}`, replay, tools }: SessionOptions,
 ): Promise<Hold<Session>> {
   return host.hold(id, async (onIdle) => {
     let title: string | undefined;
@@ -23,6 +26,7 @@ export function holdSession(
       id,
       isInteractive: true,
       context,
+      tools,
       recording: replay === undefined ? undefined : await loadRecording(replay, host.home),
       onStored(record) {
         if (record.type === "turn.started") title ??= titleOf(record.text);

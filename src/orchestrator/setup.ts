@@ -11,6 +11,7 @@ import type { Mode, Settings } from "../settings/schema.ts";
 import { socketFolder } from "../state/folders.ts";
 import { builtInTools } from "../tools/built-in.ts";
 import { Toolset } from "../tools/registry.ts";
+import type { AddedTools } from "./added-tools.ts";
 import { namesMatching, Profile } from "./profile.ts";
 import type { Services } from "./services.ts";
 import { requirePrice } from "./traffic/budget.ts";
@@ -55,11 +56,12 @@ export class Setup {
     { home, launcher, concurrency }: Services,
     defaultMode: Mode,
     readonly recording?: Recording,
+    readonly added?: AddedTools,
   ) {
     const { settings, context, childEnv } = loaded;
     this.settings = settings;
     this.mode = settings.mode ?? defaultMode;
-    this.notices = [...loaded.notices];
+    this.notices = [...loaded.notices, ...(added?.notices ?? [])];
     this.policy = createPolicy({
       settings,
       mode: this.mode,
@@ -69,7 +71,9 @@ export class Setup {
       env: childEnv,
       launcher,
     });
-    const tools = new Toolset(builtInTools([...this.agentTypes])).filter(namesMatching(settings.tools.enabled));
+    const tools = new Toolset([...builtInTools([...this.agentTypes]), ...(added?.tools ?? [])]).filter(
+      namesMatching(settings.tools.enabled),
+    );
     this.profile = new Profile(MAIN_AGENT, tools, settings.limits.maxDepth);
     for (const name of SHARED_LIMITS) this.takeShare(name, settings.concurrency[name], concurrency[name]);
   }

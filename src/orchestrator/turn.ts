@@ -1,6 +1,7 @@
 import { setMaxListeners } from "node:events";
 import type { Admission, AgentHost, Briefing, Position } from "../agent/host.ts";
 import { Fault, type FaultCode, type FaultData, faultData } from "../core/fault.ts";
+import { abortable } from "../core/waiting.ts";
 import type { Outcome } from "../journal/records.ts";
 import type { Attempt, Delta, ModelRequest } from "../model/client.ts";
 import type { Agent } from "./agent.ts";
@@ -55,6 +56,7 @@ export class Turn implements AgentHost {
     await this.guarded(undefined, async () => {
       await begin();
       hasBegun = true;
+      if (agent.crew.loading) await abortable(agent.crew.loading, signal);
       if (agent.isOnMainThread) await (await import("../agent/loop.ts")).runLoop(this, await this.briefing(), signal);
       else await this.runOnWorker();
     });
