@@ -1,4 +1,7 @@
+import { resolve } from "node:path";
 import picomatch from "picomatch";
+import { absolutePath } from "./caller-paths.ts";
+import type { Caller } from "./tool.ts";
 
 const WILDCARD = /[*?[{\\]|^!|[@+]\(/;
 /** A file name that ripgrep and picomatch read alike, such as `*.{ts,tsx}`. */
@@ -11,14 +14,18 @@ export interface FilePattern {
   ripgrepArgs: string[];
 }
 
-/** Splits off the folders before the first wildcard, so that only they need be walked. */
-export function splitPattern(glob: string): { folder: string; rest: string } {
+/**
+ * Moves the folders before a glob's first wildcard onto the path, so that only they are walked. A glob may be absolute
+ * or climb with `..`, so this is also the folder that the gate must judge.
+ */
+export function locate(glob: string, path: string, caller: Caller): { folder: string; rest: string } {
   const parts = glob.split("/");
   const firstWild = parts.findIndex((part) => WILDCARD.test(part));
-  const fixed = firstWild === -1 ? parts.length - 1 : firstWild;
+  const rest = parts.slice(firstWild).join("/");
+  const fixed = glob.slice(0, glob.length - rest.length);
   return {
-    folder: parts.slice(0, fixed).join("/") + (fixed > 0 ? "/" : ""),
-    rest: parts.slice(fixed).join("/") || "*",
+    folder: fixed.startsWith("~/") ? absolutePath(fixed, caller) : resolve(absolutePath(path, caller), fixed),
+    rest: rest || "**",
   };
 }
 

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { plural } from "../core/text.ts";
-import { absolutePath, Path } from "./caller-paths.ts";
-import { type FilePattern, filePattern } from "./file-pattern.ts";
+import { Path } from "./caller-paths.ts";
+import { filePattern, locate } from "./file-pattern.ts";
 import { ripgrep } from "./ripgrep.ts";
 import { defineTool, textBudget } from "./tool.ts";
 
@@ -12,10 +12,7 @@ const MAX_COLUMNS = 500;
 const CUT_LINE = /\[\.\.\. (omitted end of long line|\d+ more match(es)?)\]$/;
 
 /** As in .gitignore, a glob with no slash is a name at any depth. */
-const patternOf = (glob: string): FilePattern =>
-  filePattern(
-    glob.includes("/") ? glob.replace(/^(!?)\.?\//, "$1").replace(/\/$/, "/**") : glob.replace(/^!?/, "$&**/"),
-  );
+const atAnyDepth = (glob: string): string => (glob.includes("/") ? glob : glob.replace(/^!?/, "$&**/"));
 
 /** A line of ripgrep's starts with its number, then ":" for a match or "-" for context. */
 const contentLine = (name: string, rest: string): string =>
@@ -52,9 +49,10 @@ export const grep = defineTool({
     context: z.int().min(0).max(100).optional().describe("Lines around each match"),
     head_limit: z.int().min(0).optional().describe(`Most lines to return; default ${DEFAULT_LINES}`),
   }),
-  access: ({ path = "." }, caller) => ({ kind: "search", path: absolutePath(path, caller) }),
+  access: ({ path = ".", glob = "" }, caller) => ({ kind: "search", path: locate(glob, path, caller).folder }),
   async run(input, context) {
-    const { path = ".", output_mode = "content", head_limit = DEFAULT_LINES } = input;
+    const { path = ".", glob = "", output_mode = "content", head_limit = DEFAULT_LINES } = input;
+    const { folder, rest: fileGlob } = locate(glob && atAnyDepth(glob), path, context.caller);
     const mode = MODES[output_mode];
     const limit = Math.min(head_limit || MAX_LINES, MAX_LINES);
     const found: { name: string; line: string }[] = [];
@@ -62,7 +60,7 @@ export const grep = defineTool({
     let isCut = false;
     const notes = await ripgrep(
       {
-        path: absolutePath(path, context.caller),
+        path: folder,
         args: [
           ...mode.args(limit, input.context ?? 0),
           "--with-filename",
@@ -71,7 +69,7 @@ export const grep = defineTool({
           input["-i"] ? "--ignore-case" : "--case-sensitive",
           `--regexp=${input.pattern}`,
         ],
-        pattern: input.glob ? patternOf(input.glob) : undefined,
+        pattern: glob ? filePattern(fileGlob) : undefined,
         terminator: output_mode === "files_with_matches" ? "\0" : "\n",
         onRecord(name, rest) {
           const line = mode.line(name, rest);
