@@ -46,6 +46,7 @@ const DESCRIPTIONS: Record<string, string> = {
   "permissions.ask": "Rules for calls that are always asked about. Ask beats allow.",
   "permissions.deny": "Rules for calls that never run, in any mode.",
   "permissions.additionalDirectories": "Folders that count as part of the project.",
+  "batch.share": "Ignored paths, such as node_modules, that are linked into each task's worktree.",
   "tools.enabled": "The tools that the model is offered. * is all of them.",
 };
 

@@ -1,4 +1,4 @@
-import type { TaskResult } from "./result.ts";
+import type { TaskResult } from "../journal/batch-records.ts";
 
 const CSV_COLUMNS = {
   id: (result) => result.id,
@@ -10,7 +10,7 @@ const CSV_COLUMNS = {
   changedFiles: (result) => result.changedFiles.join("\n"),
   changedTestFiles: (result) => result.changedTestFiles?.join("\n"),
   changedNothing: (result) => (result.changedNothing ? "yes" : ""),
-  denied: (result) => result.denied?.join("\n"),
+  denials: (result) => result.denials?.map(({ summary }) => summary).join("\n"),
   keptWorktree: (result) => result.keptWorktree,
   inputTokens: (result) => result.usage.inputTokens,
   outputTokens: (result) => result.usage.outputTokens,

@@ -1,6 +1,7 @@
 // Every command's name, flags and help. Each one's work is in commands/, loaded only when it is called.
 import { Command } from "commander";
 import { version } from "../core/installation.ts";
+import { withBatchFlags } from "./batch-flags.ts";
 import { print } from "./output.ts";
 import { withSessionFlags } from "./session-flags.ts";
 import { wholeNumber, withSharedFlags } from "./shared-flags.ts";
@@ -31,6 +32,14 @@ export function program(): Command {
       'runtime run "Fix the failing test"',
     ),
   ).action(async (prompt, flags) => (await import("./commands/run.ts")).run(prompt, flags));
+  withBatchFlags(
+    define(
+      root,
+      "batch [file]",
+      "Run many tasks in parallel; the same command again resumes",
+      "runtime batch tasks.csv --verify 'npm test' --budget 20 --out results.jsonl",
+    ),
+  ).action(async (file, flags) => (await import("./commands/batch.ts")).batch(file, flags));
 
   root.commandsGroup("Follow and steer:");
   define(root, "sessions", "List this project's latest sessions and batches", "runtime sessions --limit 50")
@@ -50,6 +59,12 @@ export function program(): Command {
   );
   define(root, "cancel <id>", "Stop running work, resumably", "runtime cancel s-3f9a1c07be.2").action(
     async (id, flags) => (await import("./commands/steer.ts")).cancel(id, flags),
+  );
+  define(root, "pause <id>", "Hold a batch, or one of its tasks, at its next step", "runtime pause tasks.csv").action(
+    async (id, flags) => (await import("./commands/steer.ts")).setPaused(id, true, flags),
+  );
+  define(root, "resume <id>", "Let a paused batch or task go on", "runtime resume tasks.csv").action(
+    async (id, flags) => (await import("./commands/steer.ts")).setPaused(id, false, flags),
   );
   define(root, "approvals", "List the questions that wait for an answer", "runtime approvals").action(async (flags) =>
     (await import("./commands/approvals.ts")).listApprovals(flags),

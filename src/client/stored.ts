@@ -14,9 +14,10 @@ export const unknownId = (id: string): Fault =>
   });
 
 /** The full id for what a user typed. Every command that takes an ID comes through here. */
-export async function resolveId(typed: string, _context: ClientContext): Promise<string> {
-  if (!isAgentId(typed)) throw unknownId(typed);
-  return typed;
+export async function resolveId(typed: string, context: ClientContext): Promise<string> {
+  const id = isAgentId(typed) ? typed : await (await import("../batch/lookup.ts")).lookUp(typed, context);
+  if (id === undefined) throw unknownId(typed);
+  return id;
 }
 
 /** The project that a stored session or batch belongs to. */

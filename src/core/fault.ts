@@ -27,6 +27,8 @@ export type FaultCode =
   | "journal_damaged"
   | "journal_unwritable"
   | "launcher_lost"
+  | "results_unwritable"
+  | "setup_failed"
   | "tool_failed"
   | "worker_lost";
 

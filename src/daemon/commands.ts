@@ -1,5 +1,6 @@
 // The commands that a host takes. Only the socket loads these schemas: in process, the types are enough.
 import * as z from "zod";
+import { BatchSpec } from "../batch/spec.ts";
 import { isAgentId } from "../core/ids.ts";
 import { Answer } from "../journal/records.ts";
 import type { ClientContext } from "../settings/client-context.ts";
@@ -30,6 +31,11 @@ export const COMMANDS = {
   "session.open": z.object({ context, id: id.optional(), replay: z.string().optional(), canAnswer: z.boolean() }),
   "session.submit": z.object({ id, order, context: context.optional() }),
   "session.configure": z.object({ id, context: context.optional() }),
+  "batch.start": z.object({ context, spec: BatchSpec }),
+  "batch.join": z.object({ id }),
+  "batch.progress": z.object({ id }),
+  "batch.summary": z.object({ id }),
+  "batch.pause": z.object({ id, isPaused: z.boolean() }),
   attach: z.object({ id, canAnswer: z.boolean() }),
   detach: z.object({ id }),
   "stop-answering": z.object({ id }),

@@ -2,6 +2,7 @@ import { Fault } from "../core/fault.ts";
 import { crewOf } from "../core/ids.ts";
 import { version } from "../core/installation.ts";
 import { statusOf } from "../orchestrator/status.ts";
+import { batchHandlers } from "./batch-handlers.ts";
 import type { CommandName, Params } from "./commands.ts";
 import { sessionHandlers } from "./session-handlers.ts";
 import type { Visitor } from "./visitor.ts";
@@ -16,6 +17,7 @@ const handlers = {
     stopHost();
   },
   ...sessionHandlers,
+  ...batchHandlers,
   async attach({ id, canAnswer }, visitor) {
     const resident = visitor.resident(id);
     return visitor.attach(

@@ -62,6 +62,13 @@ export class Visitor {
     };
   }
 
+  /** Takes over the hold, with no events: for a client that asks for what it shows. */
+  keep(id: string, { release }: Hold): void {
+    void this.detach(id);
+    this.attachments.set(id, release);
+    if (this.hasLeft) void this.detach(id);
+  }
+
   async detach(id: string): Promise<void> {
     const undo = this.attachments.get(id);
     this.attachments.delete(id);

@@ -1,21 +1,11 @@
 // The journal's stored format. Changing what an existing record means needs a new FORMAT_VERSION and a migration.
 import * as z from "zod";
-import type { FaultCode } from "../core/fault.ts";
 import { AssistantMessage } from "../core/messages.ts";
 import { FileChange, ToolResult } from "../core/tool-result.ts";
+import { BATCH_EVENTS } from "./batch-records.ts";
+import { Denial, event, StoredFault, StoredUsage } from "./record-parts.ts";
 
-export const StoredFault = z.object({
-  code: z.custom<FaultCode>((code) => typeof code === "string"),
-  message: z.string(),
-  remedy: z.string(),
-});
-
-export const StoredUsage = z.object({
-  inputTokens: z.number(),
-  outputTokens: z.number(),
-  cachedTokens: z.number(),
-  costUsd: z.number().nullable(),
-});
+export { Denial, StoredFault, StoredUsage };
 
 /** How a turn ended. Any but `done` can be resumed from its last step. */
 export const Outcome = z.object({
@@ -29,15 +19,8 @@ export type Outcome = z.infer<typeof Outcome>;
 export const Answer = z.object({ decision: z.enum(["once", "always", "no"]), reason: z.string().optional() });
 export type Answer = z.infer<typeof Answer>;
 
-/** A call that was not allowed, with the rules that would allow it, if any would. */
-export const Denial = z.object({ tool: z.string(), summary: z.string(), rules: z.array(z.string()) });
-export type Denial = z.infer<typeof Denial>;
-
 /** Work that ended at the record's time: how long it ran, and the milliseconds before that spent waiting, by cause. */
 const timed = { durationMs: z.number(), waits: z.record(z.string(), z.number()).optional() };
-
-const event = <Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) =>
-  z.object({ type: z.literal(type), ...shape });
 
 export const JournalEvent = z.discriminatedUnion("type", [
   event("journal.opened", { format: z.number(), project: z.string() }),
@@ -99,6 +82,7 @@ export const JournalEvent = z.discriminatedUnion("type", [
     usage: StoredUsage,
     ...timed,
   }),
+  ...BATCH_EVENTS,
 ]);
 export type JournalEvent = z.infer<typeof JournalEvent>;
 

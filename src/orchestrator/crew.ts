@@ -1,6 +1,7 @@
 import { existsSync, truncateSync } from "node:fs";
 import { EventEmitter } from "eventemitter3";
 import { Fault } from "../core/fault.ts";
+import type { Deferred } from "../core/waiting.ts";
 import { FORMAT_VERSION, journalFile } from "../journal/format.ts";
 import { History } from "../journal/history.ts";
 import { Journal } from "../journal/journal.ts";
@@ -44,6 +45,8 @@ export class Crew {
   readonly answerers = new Set<unknown>();
   /** While tools from outside are loading. Turns wait for it, so that opening and interrupting need not. */
   loading?: Promise<void>;
+  /** By the id of the crew, or of an agent: it and all below it send no request until this resolves. */
+  readonly pauses = new Map<string, Deferred<void>>();
   /** Earlier setups stay open until the end, since their commands may still be running. */
   private readonly setups: Setup[];
 

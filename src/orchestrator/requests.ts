@@ -1,9 +1,10 @@
 import { contextTokens, contextTokensBound } from "../agent/context-size.ts";
 import type { Admission } from "../agent/host.ts";
 import { Fault, type FaultData } from "../core/fault.ts";
-import { randomId } from "../core/ids.ts";
+import { isWithin, randomId } from "../core/ids.ts";
 import type { AssistantMessage, Message } from "../core/messages.ts";
 import type { Usage } from "../core/usage.ts";
+import { abortable } from "../core/waiting.ts";
 import type { AgentState } from "../journal/agent-state.ts";
 import type { Attempt, Prompt } from "../model/client.ts";
 import type { Agent } from "./agent.ts";
@@ -75,6 +76,11 @@ export class Requests {
     await crew.journal.written();
     this.lane ??= crew.services.traffic.lane({ ...model, budget, isInteractive: crew.isInteractive, settings });
     const watch = agent.stopwatch();
+    for (const [id, pause] of crew.pauses) {
+      if (!isWithin(agent.id, id)) continue;
+      watch.waitFor("paused");
+      await abortable(pause.promise, signal);
+    }
     const release = await acquire([shares.modelRequests], signal, () => watch.waitFor("modelRequests"));
     try {
       const permit = await this.lane.admit({

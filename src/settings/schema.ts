@@ -71,6 +71,8 @@ export const Settings = z.strictObject({
   agentModels: z.record(z.string(), z.string()),
   permissions: z.strictObject({ allow: rules, ask: rules, deny: rules, additionalDirectories: z.array(z.string()) }),
   tools: z.strictObject({ enabled: z.array(z.string()) }),
+  /** `share`: ignored paths, such as node_modules, to link into each task's worktree. */
+  batch: z.strictObject({ share: z.array(z.string()) }),
   sandbox: z.strictObject({
     network: z.boolean(),
     writablePaths: z.array(z.string()),

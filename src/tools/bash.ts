@@ -9,7 +9,7 @@ const DEFAULT_TIMEOUT_MS = 120_000;
 const MAX_OUTPUT_BYTES = 30_000;
 
 /** Nobody is there to page, edit or type a password. */
-const UNATTENDED = {
+export const UNATTENDED = {
   PAGER: "cat",
   GIT_PAGER: "cat",
   EDITOR: "true",

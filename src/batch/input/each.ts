@@ -2,6 +2,8 @@ import { isAbsolute, posix, relative } from "node:path";
 import picomatch from "picomatch";
 import { Fault } from "../../core/fault.ts";
 import { Launcher } from "../../launcher/launcher.ts";
+import { ripgrepProgram } from "../../tools/ripgrep.ts";
+import { checkoutFinder } from "../git/repository.ts";
 import type { Row } from "./rows.ts";
 import { MAX_INPUT_BYTES, tooLarge } from "./source.ts";
 
@@ -24,11 +26,12 @@ export async function rowsOfFiles(patterns: readonly string[], project: string):
 }
 
 async function listFiles(cwd: string): Promise<string[]> {
-  const { rgPath } = await import("@vscode/ripgrep");
-  const argv = [rgPath, "--files", "--null", "--hidden", "--no-require-git", "--glob=!.git"];
+  const argv = [await ripgrepProgram(), "--files", "--null", "--hidden", "--glob=!.git"];
+  if (!checkoutFinder()(cwd)) argv.push("--no-require-git");
   const launcher = new Launcher();
   try {
-    const env = { HOME: process.env.HOME ?? "" };
+    const { HOME = "", PATH = "" } = process.env;
+    const env = { HOME, PATH };
     const command = { argv, cwd, env, owner: "each", timeoutMs: 120_000, maxOutputBytes: MAX_INPUT_BYTES };
     const { stdout, stderr, exitCode, omittedBytes } = await launcher.run(command);
     if (omittedBytes > 0) throw tooLarge(`${cwd} has too many files`);

@@ -3,6 +3,7 @@ import { basename, dirname, extname, resolve } from "node:path";
 import { distance } from "fastest-levenshtein";
 import { Fault } from "../../core/fault.ts";
 import { hashOf } from "../../core/text.ts";
+import { identityOfFile, identityOfName } from "../identity.ts";
 import type { Task } from "../task.ts";
 import { Problems, type Row } from "./rows.ts";
 import { MAX_TASKS, readRows, readSource, tooLarge } from "./source.ts";
@@ -29,9 +30,6 @@ export interface BatchInput {
   tasks: Task[];
   unusedColumns: string[];
 }
-
-export const identityOfName = (name: string): string => `name:${name}`;
-export const identityOfFile = (realPath: string): string => `file:${realPath}`;
 
 /** Reads and checks every task, or throws one `bad_input` that lists all that is wrong. */
 export async function loadInput(options: InputOptions): Promise<BatchInput> {

@@ -29,7 +29,7 @@ export async function readSource(file: string, encoding = "utf-8"): Promise<stri
   } catch (cause) {
     if (cause instanceof Fault) throw cause;
     const why = errnoOf(cause) === "ENOENT" ? "it does not exist" : messageOf(cause);
-    throw new Fault("bad_input", `Cannot read ${file}: ${why}.`, { cause, remedy: "Name a task file." });
+    throw new Fault("bad_input", `Cannot read ${file}: ${why}.`, { cause, remedy: "Correct the path." });
   }
   const bytes = Buffer.concat(chunks);
   const label = { fffe: "utf-16le", feff: "utf-16be", efbb: "utf-8" }[bytes.toString("hex", 0, 2)] ?? encoding;

@@ -25,6 +25,7 @@ export async function attach(typedId: string, flags: SharedFlags): Promise<void>
   const owner = await connectToOwner(home, id);
   if (!isSessionId(id)) {
     if (!owner) throw notRunning(id);
+    if (id === crewOf(id)) return (await import("./batch.ts")).attachToBatch(owner, id, flags);
     return follow(owner, id, flags);
   }
   const context = owner ? here : { ...here, project: await projectOf(home, id) };

@@ -34,3 +34,10 @@ export async function cancel(typedId: string, flags: SharedFlags): Promise<void>
   if (flags.json) printJson({ cancelled: id });
   else print(`Cancelled ${typedId}.`);
 }
+
+export async function setPaused(typedId: string, isPaused: boolean, flags: SharedFlags): Promise<void> {
+  const { id, connection } = await reach(typedId, flags);
+  await connection.call("batch.pause", { id, isPaused });
+  if (flags.json) printJson({ [isPaused ? "paused" : "resumed"]: id });
+  else print(isPaused ? `Paused ${typedId}. Requests and commands under way will finish.` : `Resumed ${typedId}.`);
+}

@@ -1,7 +1,7 @@
 import { callSummary } from "../../core/call-summary.ts";
+import { denialLines } from "../../core/denial-lines.ts";
 import { crewOf } from "../../core/ids.ts";
 import { oneLine } from "../../core/text.ts";
-import type { Denial } from "../../journal/records.ts";
 import type { HostEvent, TurnResult } from "../../orchestrator/events.ts";
 import { count, duration, usageLine } from "./figures.ts";
 
@@ -55,13 +55,4 @@ export class Progress {
 /** What follows a turn's answer: the cause of a failure, what was denied, and what it cost. */
 export function closingLines({ error, denials, usage, sessionId }: TurnResult): string[] {
   return [...(error ? [`runtime: ${error}`] : []), ...denialLines(denials), `${sessionId}: ${usageLine(usage)}`];
-}
-
-const shellWord = (text: string): string => `'${text.replaceAll("'", `'\\''`)}'`;
-
-export function denialLines(denials: readonly Denial[]): string[] {
-  const flags = (rules: string[]): string => rules.map((rule) => `--allow ${shellWord(rule)}`).join(" ");
-  const line = ({ summary, rules }: Denial): string =>
-    `Denied: ${summary}${rules.length > 0 ? `. To allow it: ${flags(rules)}` : ""}`;
-  return [...new Set(denials.map(line))];
 }

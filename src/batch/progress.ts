@@ -1,0 +1,56 @@
+import { callSummary } from "../core/call-summary.ts";
+import type { Usage } from "../core/usage.ts";
+import { openCall } from "../journal/agent-state.ts";
+import type { TaskStatus } from "../journal/batch-records.ts";
+import type { Crew } from "../orchestrator/crew.ts";
+import type { Scheduler } from "./scheduler.ts";
+import type { Group } from "./tally.ts";
+import type { TaskRun } from "./task-run.ts";
+
+const TASKS_SHOWN = 8;
+
+export interface BatchProgress {
+  total: number;
+  counts: Record<TaskStatus, number>;
+  /** How many of the successes are from earlier runs. */
+  earlier: number;
+  running: number;
+  /** Calls that wait for a person. */
+  questions: number;
+  isPaused: boolean;
+  usage: Usage;
+  elapsedMs: number;
+  failures: Group[];
+  /** The tasks that have run longest. */
+  doing: { id: string; agentId: string; text: string }[];
+}
+
+export function progressOf(crew: Crew, { spec, results: { tally }, running, startedAt }: Scheduler): BatchProgress {
+  const doing = [];
+  for (const run of running.values()) {
+    if (run) doing.push({ id: run.task.id, agentId: run.entry.started.agentId, text: describe(run) });
+    if (doing.length === TASKS_SHOWN) break;
+  }
+  return {
+    total: spec.tasks.length,
+    counts: { ...tally.counts },
+    earlier: tally.earlier,
+    running: running.size,
+    questions: crew.services.inbox.questionsOf(crew.id).length,
+    isPaused: crew.pauses.has(crew.id),
+    usage: crew.history.spent,
+    elapsedMs: Date.now() - startedAt,
+    failures: tally.failures.list().slice(0, 3),
+    doing,
+  };
+}
+
+function describe({ agent, stage }: TaskRun): string {
+  if (!agent?.activity) return stage;
+  const { kind, detail, callId } = agent.activity;
+  const call = kind === "tool" && openCall(agent.state, callId)?.call;
+  if (call) return callSummary(call, agent.root);
+  return { model: "thinking", compaction: "compacting", tool: detail, subagents: detail, wait: `waiting: ${detail}` }[
+    kind
+  ];
+}

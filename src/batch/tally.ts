@@ -1,0 +1,102 @@
+// The figures of a run, kept as results come in, in memory that does not grow with their number.
+import { denialLines } from "../core/denial-lines.ts";
+import type { FaultData } from "../core/fault.ts";
+import { addUsage, NO_USAGE, type Usage } from "../core/usage.ts";
+import type { TaskResult, TaskStatus } from "../journal/batch-records.ts";
+import { isSuccess } from "./result.ts";
+
+const MAX_GROUPS = 100;
+const MAX_EXAMPLES = 3;
+
+export interface Group {
+  what: string;
+  count: number;
+  /** The first few. */
+  ids: string[];
+}
+
+class Groups {
+  private readonly groups = new Map<string, Group>();
+
+  add(name: string, id: string): void {
+    const what = this.groups.has(name) || this.groups.size < MAX_GROUPS ? name : "Others";
+    const group = this.groups.get(what) ?? { what, count: 0, ids: [] };
+    this.groups.set(what, group);
+    if (++group.count <= MAX_EXAMPLES) group.ids.push(id);
+  }
+
+  /** Largest first. */
+  list(): Group[] {
+    return [...this.groups.values()].sort((a, b) => b.count - a.count);
+  }
+}
+
+export interface BatchSummary {
+  id: string;
+  total: number;
+  counts: Record<TaskStatus, number>;
+  /** How many of the successes are from earlier runs. */
+  earlier: number;
+  branches: number;
+  failures: Group[];
+  /** What a reviewer should know: tasks that changed nothing, changed tests, or kept their worktree. */
+  remarks: Group[];
+  denials: Group[];
+  /** Of the whole batch, earlier runs included. */
+  usage: Usage;
+  durationMs: number;
+  results: string;
+  /** Why the run ended with tasks left. */
+  stoppedBy?: FaultData;
+  canary?: { ran: number; passed: number; left: number; projectedUsage: Usage; projectedMs: number };
+}
+
+export class Tally {
+  readonly counts: Record<TaskStatus, number> = { verified: 0, done: 0, failed: 0, skipped: 0, stopped: 0 };
+  readonly failures = new Groups();
+  readonly remarks = new Groups();
+  readonly denials = new Groups();
+  earlier = 0;
+  branches = 0;
+  /** Over the tasks that ran to an end in this run. */
+  readonly sample = { ran: 0, passed: 0, usage: NO_USAGE, durationMs: 0 };
+
+  addEarlier(result: TaskResult): void {
+    this.earlier++;
+    this.count(result);
+  }
+
+  add(result: TaskResult, cause?: string): void {
+    this.count(result);
+    if (cause !== undefined) this.failures.add(cause, result.id);
+    if (result.status === "stopped" || result.status === "skipped") return;
+    this.sample.ran++;
+    if (isSuccess(result.status)) this.sample.passed++;
+    this.sample.usage = addUsage(this.sample.usage, result.usage);
+    this.sample.durationMs += result.durationMs;
+  }
+
+  /** What `left` more tasks would take, `width` at a time, if they are like those that ran. */
+  project(left: number, width: number): BatchSummary["canary"] {
+    const { ran, passed, usage, durationMs } = this.sample;
+    if (ran === 0) return undefined;
+    const scaled = (amount: number): number => Math.round((amount * left) / ran);
+    const projectedUsage = {
+      inputTokens: scaled(usage.inputTokens),
+      outputTokens: scaled(usage.outputTokens),
+      cachedTokens: scaled(usage.cachedTokens),
+      costUsd: usage.costUsd === null ? null : (usage.costUsd * left) / ran,
+    };
+    return { ran, passed, left, projectedUsage, projectedMs: Math.round((durationMs / ran) * Math.ceil(left / width)) };
+  }
+
+  private count({ id, status, branch, changedNothing, changedTestFiles, keptWorktree, denials }: TaskResult): void {
+    this.counts[status]++;
+    if (keptWorktree) this.remarks.add("kept a worktree, which holds what no commit does", id);
+    for (const line of denialLines(denials ?? [])) this.denials.add(line, id);
+    if (!isSuccess(status)) return;
+    if (branch) this.branches++;
+    if (changedNothing) this.remarks.add("changed nothing", id);
+    if (changedTestFiles) this.remarks.add("changed test files", id);
+  }
+}

@@ -1,0 +1,148 @@
+import { realpathSync } from "node:fs";
+import { basename } from "node:path";
+import { Fault } from "../core/fault.ts";
+import { oneLine } from "../core/text.ts";
+import type { Crew } from "../orchestrator/crew.ts";
+import type { Policy } from "../permissions/policy.ts";
+import { ensureStateFolder } from "../state/folders.ts";
+import { UNATTENDED } from "../tools/bash.ts";
+import { Repository, withoutGitLocation } from "./git/repository.ts";
+import { Worktree } from "./git/worktree.ts";
+import { worktreesFolder } from "./identity.ts";
+import type { CheckFailure, Entry, Ledger } from "./ledger.ts";
+
+const MAX_OUTPUT_BYTES = 16 * 1024;
+const ERROR_TAIL_CHARS = 1000;
+
+/** One task's commands, and where they run. */
+export interface Site {
+  readonly task: Pick<Entry["started"], "id" | "cwd" | "setup" | "verify">;
+  readonly worktree?: Worktree;
+  /** The task's folder: in its worktree, if it has one. */
+  readonly root: string;
+  /** Owns the processes. */
+  readonly owner: string;
+  readonly signal: AbortSignal;
+}
+
+/** Makes the places where tasks work, and runs the user's own commands there: for the tasks, and again to land them. */
+export class Workshop {
+  private readonly repositories = new Map<string, Promise<Repository>>();
+
+  constructor(
+    private readonly crew: Crew,
+    private readonly share: readonly string[],
+  ) {}
+
+  repository(checkout: string): Promise<Repository> {
+    const { services, setup, id } = this.crew;
+    const host = { launcher: services.launcher, env: setup.loaded.childEnv, owner: id };
+    const opened = this.repositories.get(checkout) ?? Repository.open(checkout, host);
+    this.repositories.set(checkout, opened);
+    return opened;
+  }
+
+  /** The worktree of a task's agent, or of anything else whose id starts with the batch's. It may not exist yet. */
+  async worktree(checkout: string, ownerId: string): Promise<Worktree> {
+    const parent = realpathSync(ensureStateFolder(worktreesFolder(this.crew.services.home)));
+    return new Worktree(await this.repository(checkout), parent, ownerId.replace(".", "-"));
+  }
+
+  /** Removes the worktrees that a kill left half made or half removed. Gives those that hold work. */
+  async sweep(checkout: string, ledger: Ledger): Promise<Worktree[]> {
+    const open = [...ledger.entries.values()].filter(({ progress }) => progress?.isPrepared);
+    const needed = new Set([
+      ...open.map(({ started }) => started.agentId.replace(".", "-")),
+      ...[...ledger.keptWorktrees.keys()].map((path) => basename(path)),
+    ]);
+    const kept = [];
+    for (const name of await Worktree.namesIn(await this.repository(checkout), `${this.crew.id}-`)) {
+      const worktree = await this.worktree(checkout, name);
+      if (needed.has(name)) kept.push(worktree);
+      else await worktree.remove();
+    }
+    return kept;
+  }
+
+  /** Makes the site ready from nothing, holding the work of `commits`. Gives the commit that it then stands at. */
+  async prepare(site: Site, commits: readonly string[]): Promise<string | undefined> {
+    const { task, worktree } = site;
+    if (!worktree) return this.setUp(site).then(() => undefined);
+    // Setup needs the network, so it is not confined, and so must be over before anything that agents wrote arrives.
+    const setsUpFirst = task.setup !== undefined && (await this.policyAt(site).canConfine());
+    const { head } = worktree.repository;
+    const [first = head, ...rest] = setsUpFirst ? [head, ...commits] : commits;
+    await worktree.create(first);
+    await worktree.share(this.share, task.cwd);
+    if (setsUpFirst) await this.setUp(site);
+    for (const commit of rest) {
+      const conflicts = await worktree.merge(commit, `Merge the work that ${oneLine(task.id, 60)} starts from`, "--ff");
+      if (conflicts.length === 0) continue;
+      throw new Fault("git_failed", `The work that it comes after conflicts in ${conflicts.join(", ")}.`, {
+        remedy: 'Put those tasks in order with "after".',
+      });
+    }
+    if (!setsUpFirst) await this.setUp(site);
+    return rest.length === 0 && task.setup === undefined ? first : worktree.head();
+  }
+
+  /** Runs the task's check, inside the sandbox where there is one. */
+  async verify(site: Site): Promise<CheckFailure | undefined> {
+    if (site.task.verify === undefined) return undefined;
+    const failure = await this.run(site, "The check", site.task.verify, await this.policyAt(site).canConfine());
+    await site.worktree?.leaveOutEffectsOf("verify");
+    return failure;
+  }
+
+  private async setUp(site: Site): Promise<void> {
+    if (site.task.setup === undefined) return;
+    const failure = await this.run(site, "Setup", site.task.setup, false);
+    if (failure) throw new Fault("setup_failed", failure.error, { remedy: "", cause: failure.cause });
+    await site.worktree?.leaveOutEffectsOf("setup");
+  }
+
+  private policyAt({ root, worktree }: Site): Policy {
+    return this.crew.setup.policy.at(root, worktree?.repository);
+  }
+
+  private async run(site: Site, what: string, script: string, isConfined: boolean): Promise<CheckFailure | undefined> {
+    const { crew } = this;
+    const { root, owner, signal, task } = site;
+    const seconds = crew.setup.settings.limits.taskSeconds;
+    const command = {
+      argv: ["bash", "-c", script],
+      cwd: root,
+      env: { ...withoutGitLocation(crew.setup.loaded.childEnv), ...UNATTENDED },
+      owner,
+      timeoutMs: Math.min(seconds * 1000, 2 ** 31 - 1),
+      maxOutputBytes: MAX_OUTPUT_BYTES,
+      mergesStderr: true,
+    };
+    const policy = this.policyAt(site);
+    const release = await crew.slot("unsafeTools", signal, () => {});
+    try {
+      const result = await crew.services.launcher.run(isConfined ? await policy.confine(command) : command, signal);
+      if (result.exitCode === 0 && !result.timedOut) return undefined;
+      const how = result.timedOut
+        ? `${what} did not end within ${seconds} s (limits.taskSeconds)`
+        : `${what} failed (${result.signal ?? `exit ${result.exitCode}`})`;
+      const output = [result.stdout.trim(), isConfined && policy.explainBlock(result)].filter(Boolean).join("\n");
+      const tail = output.slice(-ERROR_TAIL_CHARS).toWellFormed();
+      return {
+        cause: [how, gistOf(output, root, task.id)].filter(Boolean).join(": "),
+        error: tail ? `${how}: ${tail}` : `${how}.`,
+        feedback: `${how}.\n\n$ ${script}\n${output}\n\nFix the cause, and do not weaken the check or the tests.`,
+      };
+    } finally {
+      release();
+    }
+  }
+}
+
+/** The line that says most about a failure, less what differs from task to task, so that like failures group. */
+function gistOf(output: string, root: string, taskId: string): string {
+  const lines = output.split("\n").filter((line) => /\p{L}/u.test(line));
+  const line = lines.find((text) => /error\b|not found|no such|denied/i.test(text)) ?? lines.at(-1) ?? "";
+  const general = line.replaceAll(root, ".");
+  return oneLine((taskId.length > 3 ? general.replaceAll(taskId, "…") : general).replace(/\b\d+(\.\d+)?/g, "N"), 120);
+}

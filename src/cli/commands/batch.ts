@@ -1,0 +1,105 @@
+import { batchIds, resultsPath } from "../../batch/identity.ts";
+import { loadInput } from "../../batch/input/load.ts";
+import type { BatchSpec } from "../../batch/spec.ts";
+import type { BatchSummary } from "../../batch/tally.ts";
+import { connectOrHost, connectTo, connectToOwner } from "../../client/connect.ts";
+import { Fault } from "../../core/fault.ts";
+import { stateFolder } from "../../core/home.ts";
+import { plural } from "../../core/text.ts";
+import type { Connection } from "../../daemon/connection.ts";
+import type { ClientContext } from "../../settings/client-context.ts";
+import { findOwner } from "../../state/claims.ts";
+import type { BatchFlags } from "../batch-flags.ts";
+import { INTERRUPTED_STATUS } from "../exit-status.ts";
+import { print, printJson, report } from "../output.ts";
+import { clientContext, type SharedFlags } from "../shared-flags.ts";
+import { cancelOnSignal } from "../signals.ts";
+import { showProgress } from "../views/batch-progress.ts";
+import { summaryLines, taskLines } from "../views/batch-summary.ts";
+import { copyResults, outPath } from "./batch-results.ts";
+
+export async function batch(file: string | undefined, flags: BatchFlags): Promise<void> {
+  const context = clientContext(flags, { concurrency: { tasks: flags.concurrency } });
+  const home = stateFolder(context.env);
+  const { identity, name, tasks, unusedColumns } = await loadInput({ ...flags, file, project: context.project });
+  const schema = flags.schema && (await (await import("../schema-file.ts")).readSchemaFile(flags.schema)).json;
+  const out = flags.out === undefined || flags.out === "-" ? undefined : outPath(flags.out, [file, flags.schema]);
+  if (unusedColumns.length > 0) report(`No field or template reads these columns: ${unusedColumns.join(", ")}.`);
+  if (flags.dryRun) {
+    if (flags.json) printJson(tasks);
+    else print([...tasks.flatMap((task) => taskLines(task, context.project)), plural(tasks.length, "task")].join("\n"));
+    return;
+  }
+
+  const { latest, next } = batchIds(home, identity);
+  if (flags.fresh && latest && (await findOwner(home, latest))) {
+    throw new Fault("busy", `This batch is running as ${latest}.`, {
+      remedy: `Stop it with \`runtime cancel ${latest}\` before starting over.`,
+    });
+  }
+  const id = (!flags.fresh && latest) || next;
+  const { attempts, retryModel, isolation, share = [], canary, replay } = flags;
+  const spec: BatchSpec = {
+    ...{ id, name, tasks, out, attempts, retryModel, isolation, share, schema, canary, replay },
+    keepsGoing: flags.keepGoing ?? false,
+    waitsForApprovals: flags.waitForApprovals ?? false,
+  };
+  const { connection, isAttached, notices } = await startOrAttach(spec, context, flags.detach ?? false);
+  try {
+    for (const notice of notices) report(notice);
+    report(
+      isAttached
+        ? `Batch ${id} is already running, with the tasks and flags that it was started with. Attached.`
+        : `Batch ${id}: ${plural(tasks.length, "task")}.`,
+    );
+    if (flags.detach && flags.json) printJson({ id, results: out ?? resultsPath(home, id) });
+    else if (flags.detach) print(`Follow it with \`runtime attach ${id}\`.`);
+    if (flags.detach) return;
+    cancelOnSignal(connection, () => connection.call("cancel", { id }));
+    const summary = await follow(connection, id);
+    if (flags.out === "-" || (out && out !== summary.results)) await copyResults(resultsPath(home, id), out);
+    conclude(summary, flags, flags.out === "-");
+  } finally {
+    await connection.close();
+  }
+}
+
+/** `runtime attach` for a batch. Leaving it stops nothing. */
+export async function attachToBatch(connection: Connection, id: string, flags: SharedFlags): Promise<void> {
+  await connection.call("batch.join", { id });
+  conclude(await follow(connection, id), flags, false);
+}
+
+async function startOrAttach(
+  spec: BatchSpec,
+  context: ClientContext,
+  isDetached: boolean,
+): Promise<{ connection: Connection; isAttached: boolean; notices: string[] }> {
+  const home = stateFolder(context.env);
+  const daemon = async (): Promise<Connection> =>
+    connectTo(await (await import("../../client/start-daemon.ts")).ensureDaemon(home));
+  for (let isRetry = false; ; isRetry = true) {
+    const connection =
+      (await connectToOwner(home, spec.id)) ?? (await (isDetached ? daemon() : connectOrHost(context)));
+    try {
+      return { connection, ...(await connection.call("batch.start", { spec, context })) };
+    } catch (error) {
+      await connection.close();
+      // Another copy, started at the same moment, has claimed it.
+      if (isRetry || !(error instanceof Fault && error.code === "busy")) throw error;
+    }
+  }
+}
+
+async function follow(connection: Connection, id: string): Promise<BatchSummary> {
+  const stopShowing = showProgress(() => connection.call("batch.progress", { id }));
+  return connection.call("batch.summary", { id }).finally(stopShowing);
+}
+
+function conclude(summary: BatchSummary, { json }: SharedFlags, isStdoutTaken: boolean): void {
+  if (json && !isStdoutTaken) printJson(summary);
+  else (isStdoutTaken ? report : print)(summaryLines(summary).join("\n"));
+  const { counts, total, canary, stoppedBy } = summary;
+  const isWhole = !stoppedBy && counts.verified + counts.done === total - (canary?.left ?? 0);
+  process.exitCode = stoppedBy?.code === "cancelled" ? INTERRUPTED_STATUS : isWhole ? 0 : 1;
+}

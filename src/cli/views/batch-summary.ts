@@ -1,0 +1,48 @@
+import type { BatchSummary, Group } from "../../batch/tally.ts";
+import type { Task } from "../../batch/task.ts";
+import { describeFault } from "../../core/fault.ts";
+import { oneLine, plural } from "../../core/text.ts";
+import { duration, usageLine } from "./figures.ts";
+
+const GROUPS_SHOWN = 10;
+
+export const countsLine = (counts: BatchSummary["counts"]): string =>
+  Object.entries(counts)
+    .flatMap(([status, count]) => (count > 0 ? `${count} ${status}` : []))
+    .join(", ");
+
+export const groupLine = ({ what, count, ids }: Group): string =>
+  `${count} × ${what} (${ids.map((id) => oneLine(id, 40)).join(", ")}${count > ids.length ? ", …" : ""})`;
+
+function section(title: string, groups: readonly Group[]): string[] {
+  if (groups.length === 0) return [];
+  const more = groups.length > GROUPS_SHOWN ? [`  and ${groups.length - GROUPS_SHOWN} more, in the results`] : [];
+  return [`${title}:`, ...groups.slice(0, GROUPS_SHOWN).map((group) => `  ${groupLine(group)}`), ...more];
+}
+
+export function summaryLines(summary: BatchSummary): string[] {
+  const { id, total, counts, earlier, canary, stoppedBy, branches } = summary;
+  return [
+    `${plural(total, "task")}: ${countsLine(counts)}${earlier > 0 ? ` (${earlier} from earlier runs)` : ""}`,
+    `${duration(summary.durationMs)}; ${usageLine(summary.usage)}`,
+    ...section("Failures", summary.failures),
+    ...section("To review", summary.remarks),
+    ...section("Refused calls", summary.denials),
+    canary &&
+      `Canary: ${canary.passed} of ${canary.ran} passed (${Math.round((100 * canary.passed) / canary.ran)}%). ` +
+        `The other ${canary.left} would take about ${duration(canary.projectedMs)} and ${usageLine(canary.projectedUsage)}.`,
+    stoppedBy && `Stopped: ${describeFault(stoppedBy)}`,
+    `Results: ${summary.results}`,
+    branches > 0 && `Review the work with \`runtime diff ${id}\`, and merge it with \`runtime land ${id}\`.`,
+    counts.verified + counts.done < total &&
+      `The same command${canary ? ", less --canary," : " again"} does what has not succeeded.`,
+  ].filter((line) => typeof line === "string");
+}
+
+/** A task as --dry-run shows it. */
+export function taskLines({ id, prompt, cwd, after, ...rest }: Task, project: string): string[] {
+  const fields = Object.entries({ prompt, cwd: cwd === project ? undefined : cwd, after: after?.join(", "), ...rest });
+  const line = (name: string, value: string): string =>
+    `  ${name.padEnd(6)}  ${value.replaceAll("\n", "\n          ")}`;
+  return [id, ...fields.flatMap(([name, value]) => (value === undefined ? [] : line(name, value)))];
+}

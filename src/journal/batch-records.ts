@@ -1,0 +1,66 @@
+// A batch's own records. They share its journal with those of its agents.
+import * as z from "zod";
+import { Denial, event, StoredFault, StoredUsage } from "./record-parts.ts";
+
+export const TaskStatus = z.enum(["verified", "done", "failed", "skipped", "stopped"]);
+export type TaskStatus = z.infer<typeof TaskStatus>;
+
+/** One line of the results file. */
+export const TaskResult = z.object({
+  id: z.string(),
+  status: TaskStatus,
+  /** Text, or with a schema the JSON value. Null when the agent gave none. */
+  answer: z.unknown(),
+  error: z.string().nullable(),
+  attempts: z.number(),
+  branch: z.string().nullable(),
+  changedFiles: z.array(z.string()),
+  changedTestFiles: z.array(z.string()).optional(),
+  /** Only when that is certain: a command run in place can change files unseen. */
+  changedNothing: z.literal(true).optional(),
+  /** The calls that were refused. */
+  denials: z.array(Denial).optional(),
+  /** A worktree that was not removed, because it holds something that no commit does. */
+  keptWorktree: z.string().optional(),
+  usage: StoredUsage,
+  durationMs: z.number(),
+  /** The task's agent, for `runtime log`. Null when it never started. */
+  sessionId: z.string().nullable(),
+});
+export type TaskResult = z.infer<typeof TaskResult>;
+
+export const BATCH_EVENTS = [
+  /** Once for each run. `label` names its branches. */
+  event("batch.started", { name: z.string(), label: z.string(), total: z.number(), share: z.array(z.string()) }),
+  /** A correction for every task that has not ended. */
+  event("batch.steered", { text: z.string() }),
+  event("batch.ended", { error: StoredFault.optional() }),
+  /** A start from nothing, with a new agent. `round` counts them. With a `checkout`, it works in a worktree of that. */
+  event("task.started", {
+    id: z.string(),
+    fingerprint: z.string(),
+    round: z.number(),
+    agentId: z.string(),
+    cwd: z.string(),
+    checkout: z.string().optional(),
+    verify: z.string().optional(),
+    setup: z.string().optional(),
+    after: z.array(z.string()).optional(),
+  }),
+  /** Its worktree is ready, at the commit `base`, and its setup command has succeeded. */
+  event("task.prepared", { id: z.string(), base: z.string().optional(), durationMs: z.number() }),
+  /** Its agent has been given this many of the batch's corrections. */
+  event("task.steered", { id: z.string(), count: z.number() }),
+  /** The agent's work is staged, so whatever appears from now on is the check's. */
+  event("task.checking", { id: z.string() }),
+  /** `feedback` is what the agent is told. */
+  event("task.checked", {
+    id: z.string(),
+    failure: z.object({ cause: z.string(), error: z.string(), feedback: z.string() }).optional(),
+    durationMs: z.number(),
+  }),
+  /** A `stopped` task goes on in the next run. `cause` is the same for tasks that failed in the same way. */
+  event("task.ended", { result: TaskResult, cause: z.string().optional(), commit: z.string().optional() }),
+  /** Its branch could not be landed, so its next attempt starts from the integration branch. */
+  event("task.set_aside", { id: z.string(), reason: z.string() }),
+] as const;
