@@ -34,7 +34,7 @@ export class Orchestrator implements Services {
   private readonly tenancies = new Map<string, Tenancy>();
   private isStopping = false;
 
-  /** A daemon keeps tool slots free of batches, for sessions that may come. */
+  /** A daemon keeps slots free of batches, for sessions that may come. */
   constructor(
     readonly home: string,
     public concurrency: Settings["concurrency"],
@@ -44,7 +44,7 @@ export class Orchestrator implements Services {
       safeTools: new Pool(concurrency.safeTools, isDaemon),
       unsafeTools: new Pool(concurrency.unsafeTools, isDaemon),
     };
-    this.traffic = new ModelTraffic(concurrency.modelRequests);
+    this.traffic = new ModelTraffic(concurrency.modelRequests, isDaemon);
     this.workers = new Supervisor(concurrency.workers);
   }
 

@@ -1,13 +1,23 @@
-import { vi } from "vitest";
+import { onTestFinished, vi } from "vitest";
 import { NO_USAGE } from "../../src/core/usage.ts";
 import type { Attempt, RateHeaders } from "../../src/model/client.ts";
 import { Budget } from "../../src/orchestrator/traffic/budget.ts";
 import { ModelTraffic } from "../../src/orchestrator/traffic/traffic.ts";
 import type { Limiter } from "./limiters.ts";
 
+/** A clock that only the test moves, and jitter that is the same at every run. */
+export function useFakeTime(seed = 1) {
+  vi.useFakeTimers({ loopLimit: 1_000_000 });
+  const random = vi.spyOn(Math, "random").mockImplementation(seededRandom(seed));
+  onTestFinished(() => {
+    random.mockRestore();
+    vi.useRealTimers();
+  });
+}
+
 export const sleep = (ms: number) => new Promise((done) => setTimeout(done, ms));
 
-export function seededRandom(seed: number) {
+function seededRandom(seed: number) {
   let state = seed * 7919 + 104_729;
   return () => {
     state = (state * 48_271) % 2_147_483_647;
@@ -29,7 +39,7 @@ export const failure = (code, rate?: RateHeaders, message = `The provider said $
   rate,
 });
 
-export const laneOptions = ({ rateLimits = {}, modelRetries = 8, endpoint = {}, ...more } = {}) => ({
+export const laneOptions = ({ rateLimits = {}, modelRetries = 6, endpoint = {}, ...more } = {}) => ({
   endpoint: { baseUrl: "http://model.test/v1", apiKey: "secret", model: "m", maxOutputTokens: null, ...endpoint },
   facts: { contextTokens: 200_000, acceptsImages: false, price: { input: 3, output: 15 } },
   budget: new Budget({ usd: null, tokens: null }, NO_USAGE),
@@ -65,11 +75,11 @@ export interface Scenario {
   meanwhile?(): Promise<void>;
 }
 
-/** Five-step tasks, 64 at once, against a simulated provider. Needs fake timers. */
+/** Five-step tasks, 64 at once, against a simulated provider. */
 export async function simulate(scenario: Scenario) {
   const { hints = "seconds", latencyMs, spread = 0.5, tasks = 200, rateLimits, seed = 1 } = scenario;
+  useFakeTime(seed);
   const random = seededRandom(seed);
-  vi.spyOn(Math, "random").mockImplementation(random);
   const start = performance.now() - random() * 1000;
   const result = { served: 0, refused: 0, tokens: 0, busyMs: 0, failed: 0, elapsedMs: 0 };
   let inFlight = 0;

@@ -114,7 +114,8 @@ export class Budget {
 
   #tryReserve(claim: Claim): Reservation | undefined {
     requirePrice(this.#limits, claim.endpoint, claim.facts);
-    const each = { usd: dearestUsd(claim.facts.price ?? { input: 0, output: 0 }), tokens: { input: 1, output: 1 } };
+    const usd = dearestUsd(claim.inputTokens, claim.facts.price ?? { input: 0, output: 0 });
+    const each = { usd, tokens: { input: 1, output: 1 } };
     const worst = (unit: Unit, output: number): number =>
       claim.inputTokens * each[unit].input + output * each[unit].output;
     let { outputTokens } = claim;

@@ -9,7 +9,7 @@ import { type Demand, type Mark, StatedLimits } from "./stated-limits.ts";
 const LONGEST_PAUSE_MS = 15 * 60_000;
 /** For each retry allowed, how long an endpoint that did serve may refuse: the default outlasts a minute's window. */
 const PATIENCE_MS = 12_000;
-/** How long after an interactive request a slot stays free for the next one. */
+/** How long after an interactive request a slot under a learned cap stays free for the next one. */
 const KEEP_SLOT_MS = 10 * 60_000;
 
 export interface Ask extends Demand {
@@ -41,7 +41,10 @@ export interface GovernorSnapshot {
 /** Decides when each request to one endpoint, under one key, may go. */
 export class Governor {
   #size: number;
+  readonly #servesSessions: boolean;
   #inFlight = 0;
+  #interactiveInFlight = 0;
+  #stoppedAt = -Infinity;
   #pausedUntil = -Infinity;
   /** Pauses in a row with nobody served between them. */
   #strikes = 0;
@@ -55,8 +58,9 @@ export class Governor {
   /** The last fault that ended all waiting. Those who began to wait before it, here or elsewhere, fail with it. */
   stop: Fault | undefined;
 
-  constructor(size: number) {
+  constructor(size: number, servesSessions: boolean) {
     this.#size = size;
+    this.#servesSessions = servesSessions;
   }
 
   resize(size: number): void {
@@ -69,7 +73,7 @@ export class Governor {
     const finite = (value: number): number | null => (Number.isFinite(value) ? Number(value.toFixed(2)) : null);
     return {
       inFlight: this.#inFlight,
-      queued: this.#interactive.size + this.#background.size,
+      queued: this.#queued,
       cap: finite(Math.min(this.#size, this.#learned.cap)),
       requestsPerSecond: unit === "requests" ? finite(perSecond) : null,
       tokensPerSecond: unit === "tokens" ? finite(perSecond) : null,
@@ -87,7 +91,7 @@ export class Governor {
     const line = ask.isInteractive ? this.#interactive : this.#background;
     const isNext = line.size === 0 && this.#interactive.size === 0;
     if (isNext && this.#readyAt(ask, now) <= now) return this.#send(ask, now);
-    onWait(this.#fits(ask, this.#size, now) ? "rate limit" : "modelRequests");
+    onWait(this.#fits(ask, this.#size, this.#keptOfSize) ? "rate limit" : "modelRequests");
     const turn = line.join(ask, signal);
     if (isNext) this.#serve();
     return turn;
@@ -97,6 +101,7 @@ export class Governor {
   release(slot: Slot, attempt: Attempt): number | Fault {
     const now = performance.now();
     this.#inFlight -= 1;
+    if (slot.ask.isInteractive) this.#interactiveInFlight -= 1;
     const { tokens, rate } = attempt;
     this.#stated.settle(slot.ask, slot.mark, tokens ? tokens.inputTokens + tokens.outputTokens : 0, rate);
     if (attempt.ok) {
@@ -104,8 +109,9 @@ export class Governor {
       this.#servedAt = now;
     }
     const stop = attempt.ok ? undefined : this.#heed(attempt.fault, rate?.retryAfterMs ?? 0, slot, now);
-    if (stop) {
+    if (stop && stop !== this.stop) {
       this.stop = stop;
+      this.#stoppedAt = now;
       this.#interactive.rejectAll(stop);
       this.#background.rejectAll(stop);
     }
@@ -117,14 +123,16 @@ export class Governor {
   #heed(fault: FaultData, retryAfterMs: number, { ask, sent }: Slot, now: number): Fault | undefined {
     if (fault.code === "model_auth" || fault.code === "model_quota") return Fault.from(fault);
     if (fault.code !== "model_rate_limited" && fault.code !== "model_unavailable") return undefined;
-    if (retryAfterMs > LONGEST_PAUSE_MS)
-      return refusedForGood(fault, `for ${Math.ceil(retryAfterMs / 60_000)} minutes`);
+    if (sent.at < this.#stoppedAt) return this.stop;
+    if (retryAfterMs > LONGEST_PAUSE_MS) {
+      return refusedForGood(fault, `for the next ${Math.ceil(retryAfterMs / 60_000)} minutes`);
+    }
     let pauseMs = retryAfterMs;
     if (fault.code === "model_rate_limited") {
       if (this.#learned.refused(sent, fault.message, this.#inFlight, now)) this.#strikes += 1;
       if (this.#strikes > ask.retries && now - this.#servedAt > ask.retries * PATIENCE_MS) {
         this.#strikes = 0;
-        return refusedForGood(fault, "however long they wait");
+        return refusedForGood(fault, "however long the runtime waits");
       }
       pauseMs = Math.max(pauseMs, backOffMs(this.#strikes - 1));
     }
@@ -132,21 +140,36 @@ export class Governor {
     return undefined;
   }
 
-  #fits(ask: Ask, cap: number, now: number): boolean {
-    const isSlotKept = !ask.isInteractive && cap > 1 && now - this.#interactiveAt < KEEP_SLOT_MS;
-    return this.#inFlight + (isSlotKept ? 2 : 1) <= cap;
+  get #queued(): number {
+    return this.#interactive.size + this.#background.size;
+  }
+
+  get #keptOfSize(): number {
+    return this.#servesSessions && this.#size < Infinity ? Math.ceil(this.#size / 8) : 0;
+  }
+
+  /** Batches leave `kept` slots of a cap to interactive sessions, unless there is only one. */
+  #fits(ask: Ask, cap: number, kept: number): boolean {
+    if (this.#inFlight >= cap) return false;
+    return ask.isInteractive || this.#inFlight - this.#interactiveInFlight < Math.max(1, cap - kept);
   }
 
   /** Infinity while only the end of a request can make room. */
   #readyAt(ask: Ask, now: number): number {
     if (now < this.#pausedUntil) return this.#pausedUntil;
     this.#learned.learn(this.#pausedUntil, this.#inFlight, now);
-    if (!this.#fits(ask, Math.min(this.#size, this.#learned.cap), now)) return Infinity;
+    const keptOfLearned = now - this.#interactiveAt < KEEP_SLOT_MS ? 1 : 0;
+    if (!this.#fits(ask, this.#size, this.#keptOfSize) || !this.#fits(ask, this.#learned.cap, keptOfLearned)) {
+      return Infinity;
+    }
+    // A guessed pace spares many agents a storm. One that is alone would only be slowed by it.
+    if (this.#learned.dueAt > now && this.#inFlight === 0 && this.#queued <= 1) this.#learned.forgetRate();
     return Math.max(this.#learned.dueAt, this.#stated.readyAt(ask));
   }
 
   #send(ask: Ask, now: number): Slot {
     this.#inFlight += 1;
+    if (ask.isInteractive) this.#interactiveInFlight += 1;
     return {
       ask,
       mark: this.#stated.send(ask, now),

@@ -9,8 +9,6 @@ import type { Budget, Reservation } from "./budget.ts";
 import { priced } from "./cost.ts";
 import type { Governor, Slot } from "./governor.ts";
 
-/** A budget needs some cap on every reply. This one applies when neither the request nor the settings give one. */
-const DEFAULT_OUTPUT_TOKENS = 16_384;
 /** Refused this often in a row while others are served, a request is itself the cause: too large for the limit, say. */
 const MOST_REFUSALS = 25;
 
@@ -109,9 +107,7 @@ export class Lane {
 
   #reserve({ inputTokens, inputTokensBound, maxOutputTokens, signal, onWait }: Admission): Promise<Reservation> {
     const { endpoint, facts, budget } = this.#options;
-    // Some servers refuse a cap that does not fit in the window beside the prompt.
-    const room = Math.max(1024, Math.floor((facts.contextTokens - inputTokens) / 2));
-    const outputTokens = maxOutputTokens ?? endpoint.maxOutputTokens ?? Math.min(DEFAULT_OUTPUT_TOKENS, room);
+    const outputTokens = maxOutputTokens ?? endpoint.maxOutputTokens ?? usualOutputTokens(endpoint, facts, inputTokens);
     const claim = { endpoint, facts, inputTokens: inputTokensBound, outputTokens };
     return budget.reserve(claim, signal, () => onWait("budget"));
   }
@@ -140,4 +136,11 @@ export class Lane {
     this.#retryAt = performance.now() + waitMs;
     return waitMs;
   }
+}
+
+/** A budget needs a cap on every reply, and providers refuse one over the model's own, or past the end of its window. */
+function usualOutputTokens({ model }: Endpoint, { contextTokens }: ModelFacts, inputTokens: number): number {
+  const room = Math.max(1024, Math.floor((contextTokens - inputTokens) / 2));
+  if (/claude-3|gpt-3|gpt-4(-|$)/.test(model)) return Math.min(room, 4096);
+  return Math.min(room, /claude|gpt-|gemini-(2\.5|[3-9])|\bo\d/.test(model) ? 16_384 : 8192);
 }

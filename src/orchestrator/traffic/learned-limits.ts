@@ -34,7 +34,7 @@ interface Pushback {
  */
 export class LearnedLimits {
   readonly #cap = new Estimate();
-  readonly #rate = new LearnedRate();
+  #rate = new LearnedRate();
   #log: Sent[] = [];
   #pushback: Pushback | undefined;
   #learnedAt = -Infinity;
@@ -63,6 +63,11 @@ export class LearnedLimits {
     this.dueAt = paced(this.dueAt, now, (1000 * this.#rate.costOf([sent])) / this.perSecond);
     if (this.#log.push(sent) > 2 * LOG_LENGTH) this.#log = this.#log.slice(LOG_LENGTH);
     return sent;
+  }
+
+  forgetRate(): void {
+    this.#rate = new LearnedRate();
+    this.dueAt = -Infinity;
   }
 
   /** True for the first refusal of a pushback. `inFlight` leaves out the refused request. */

@@ -12,9 +12,12 @@ const sizeOf = (modelRequests: number | "auto"): number => (modelRequests === "a
 /** All of a host's model traffic: one governor for each base URL and key. */
 export class ModelTraffic {
   #size: number;
+  readonly #servesSessions: boolean;
   readonly #endpoints = new Map<string, { baseUrl: string; governor: Governor }>();
 
-  constructor(modelRequests: number | "auto") {
+  /** A host that `servesSessions` keeps slots free of batches, for sessions that may come. */
+  constructor(modelRequests: number | "auto", servesSessions = false) {
+    this.#servesSessions = servesSessions;
     this.#size = sizeOf(modelRequests);
   }
 
@@ -30,7 +33,7 @@ export class ModelTraffic {
   lane(options: LaneOptions): Lane {
     const { baseUrl, apiKey = "" } = options.endpoint;
     const key = `${baseUrl} ${apiKey}`;
-    const known = this.#endpoints.get(key) ?? { baseUrl, governor: new Governor(this.#size) };
+    const known = this.#endpoints.get(key) ?? { baseUrl, governor: new Governor(this.#size, this.#servesSessions) };
     this.#endpoints.set(key, known);
     return new Lane(known.governor, options);
   }
