@@ -45,3 +45,5 @@ process.on("message", (order: Order) => {
 });
 // The pipe closes however the orchestrator ends, SIGKILL included.
 process.on("disconnect", leave);
+// Whatever signals both processes at once leaves nobody else to clean up.
+for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"]) process.on(signal, leave);

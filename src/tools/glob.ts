@@ -37,7 +37,7 @@ export const glob = defineTool({
     );
     if (isCut) notes.push(`[More files match than these ${names.length}. Narrow the pattern or the path.]`);
     else if (names.length === 0) {
-      notes.unshift(pattern.includes("**") ? "No files match." : "No files match. Use **/ to look in subfolders.");
+      notes.unshift(pattern.includes("**") ? "No files match." : "No files match. Only ** looks inside folders.");
     }
     return { text: [...names.sort(), ...notes].join("\n"), display: { summary: plural(names.length, "file") } };
   },

@@ -113,7 +113,9 @@ async function runSearch(search: Search, { caller, signal }: ToolContext): Promi
   if (timedOut) return [`[The search was stopped after ${TIMEOUT_MS / 1000} s. Narrow the path.]`];
   if (hasEnough || exitCode === 0 || exitCode === 1) return [];
   if (stderr || exitCode === null) {
-    throw refusal(`The search failed. ${stderr.trim()}\n`, "Patterns are Rust regexes, matched within one line.");
+    // Ripgrep's advice is about flags that the model cannot pass.
+    const cause = stderr.replace(/Consider enabling.*/s, "").trim();
+    throw refusal(`The search failed: ${cause}.`, "Use a Rust regex, with no look-around, that matches within a line.");
   }
   return ["[Some files could not be read.]"];
 }

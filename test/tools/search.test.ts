@@ -38,7 +38,7 @@ test("patterns mean what they do in a shell", async () => {
     "**/(auth)/**": "src/(auth)/[id]/page.tsx",
     "src/(auth)/[id]/page.tsx": "src/(auth)/[id]/page.tsx",
     [`${world.project}/src/?.md`]: "src/d.md",
-    "*.md": "No files match. Use **/ to look in subfolders.",
+    "*.md": "No files match. Only ** looks inside folders.",
   };
   for (const [pattern, names] of Object.entries(globs)) expect(await text("Glob", { pattern })).toBe(names);
   const greps = { "*.ts": "a.ts\nsrc/b.ts", "src/*.ts": "src/b.ts", "./src/*.ts": "src/b.ts", "!*.ts*": "src/d.md" };
