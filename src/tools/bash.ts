@@ -26,6 +26,7 @@ const MERGE_OUTPUT = "exec 2>&1; ";
 /** The real stderr carries the last folder out, after a NUL: no file is needed, so it works in the sandbox too. */
 const TRACK_FOLDER = `exec 217>&2 2>&1; trap '{ builtin printf "\\0"; builtin pwd -P; } 2>/dev/null >&217 || :' EXIT; `;
 const LONE_AMPERSAND = /(?<![&>])&(?![&>])/;
+const ENDS_WITH_SANDBOX = "In the sandbox, what & starts may end with the call. To keep it, use run_in_background.";
 const MAY_MOVE = /\b(cd|pushd|popd)\b/;
 
 /** Plain words mean the same with no shell, and starting bash costs more than these programs do. */
@@ -72,6 +73,7 @@ async function runToEnd(text: string, timeoutMs: number, context: ToolContext): 
       ? `timed out after ${timeoutMs} ms and was stopped; raise timeout, or use run_in_background`
       : isError && outcomeOf(result),
     block,
+    context.isConfined && LONE_AMPERSAND.test(text) && ENDS_WITH_SANDBOX,
     gone ? putBack(gone, caller.root) : cwd !== caller.cwd && `The shell is now in ${cwd}.`,
   ];
   return {

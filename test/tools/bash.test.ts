@@ -78,6 +78,7 @@ test("a confined command runs as the policy rewrites it, and a block is explaine
     text: "yes\n[exit code 1]\n[Allow it in settings.]",
     display: { summary: expect.stringContaining("Allow it in settings.") },
   });
+  expect((await call("Bash", { command: "true &" }, { isConfined: true })).text).toMatch(/use run_in_background/);
 });
 
 test("a background job can be polled, awaited and stopped, by its owner only", async () => {

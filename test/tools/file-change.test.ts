@@ -22,6 +22,13 @@ test("a mode stays, a link stays a link, and hard links are not parted", async (
   expect(["script", "target", "unborn", "first"].map(world.read)).toEqual(["two", "two", "two", "one"]);
 });
 
+test.skipIf(process.geteuid() === 0)("a read-only file is refused, though its folder is writable", async () => {
+  const { world, edit } = agentWith({ f: "one" });
+  chmodSync(world.path("f"), 0o444);
+  expect((await edit("f", "one", "two")).text).toMatch(/permission denied/);
+  expect(world.read("f")).toBe("one");
+});
+
 test("a file that the user saved is refused until it is read again", async () => {
   const { world, edit, call, text } = agentWith({ f: "one" });
   await call("Read", { file_path: "f" });
