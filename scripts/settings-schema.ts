@@ -47,6 +47,9 @@ const DESCRIPTIONS: Record<string, string> = {
   "permissions.deny": "Rules for calls that never run, in any mode.",
   "permissions.additionalDirectories": "Folders that count as part of the project.",
   "batch.share": "Ignored paths, such as node_modules, that are linked into each task's worktree.",
+  "sandbox.network": "Whether confined commands may use the network.",
+  "sandbox.writablePaths": "Further paths that confined commands may write.",
+  "sandbox.readablePaths": "Hidden paths that confined commands may read after all.",
   "tools.enabled": "The tools that the model is offered. * is all of them.",
 };
 

@@ -55,10 +55,12 @@ export const fingerprintsOf = (entry: Entry): string[] =>
 export async function trustProject(home: string, project: string, configFile?: string): Promise<Entry[]> {
   const user = readSettingsFile(userSettingsFile(home)) ?? [];
   const files = readProjectFiles(home, project, [...user, ...((configFile && readSettingsFile(configFile)) || [])]);
-  const trusted = [...files.settings, ...files.variables].flatMap(fingerprintsOf);
-  await updateProjectRecord(home, project, () => ({ trusted }));
+  await trustEntries(home, project, [...files.settings, ...files.variables]);
   return needingTrust(files, user);
 }
+
+export const trustEntries = (home: string, project: string, entries: readonly Entry[]): Promise<void> =>
+  updateProjectRecord(home, project, () => ({ trusted: entries.flatMap(fingerprintsOf) }));
 
 /** Also forgets the project's "always" answers. */
 export const revokeTrust = (home: string, project: string): Promise<void> =>

@@ -12,7 +12,7 @@ test("config show gives each value's source and no key, and get prints one value
     world.run(["config", "get", "limits.maxStep"]),
   ]);
   expect(text.stdout).toMatch(/^limits.maxSteps = 7 +\S+project\/.runtime\/settings.json$/m);
-  expect(text.stdout).toContain("Bash(login [key])");
+  expect(text.stdout).toContain("Bash(login [redacted key])");
   expect(json.settings.permissions.deny).toEqual(["Task", "Bash"]);
   expect(json.sources).toMatchObject({
     model: ["RUNTIME_MODEL"],

@@ -1,6 +1,7 @@
 import { chmodSync } from "node:fs";
 import { expect, test } from "vitest";
 import { calls, says, startModel } from "../support/model.ts";
+import { lacks } from "../support/needs.ts";
 import { API_KEY, createWorld } from "../support/world.ts";
 
 const healthy = () => [says("Hello"), calls("lookup", { name: "test" }), says("marmalade")];
@@ -61,4 +62,10 @@ test("doctor goes on to the machine when settings are broken", async () => {
   expect(found.settings).toMatch(/^failed: .*settings.json: the rule "Bash\(rm"/);
   expect(found.key).toMatch(/^skipped/);
   expect(found.git).toMatch(/^ok: git version/);
+});
+
+test.skipIf(lacks("bwrap", "--version"))("doctor finds the sandbox, and says what to set for a model", async () => {
+  const found = await findings(createWorld());
+  expect(found.key).toMatch(/^failed: No model is configured.*RUNTIME_MODEL/);
+  expect(found.sandbox).toMatch(/^ok/);
 });

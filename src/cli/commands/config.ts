@@ -1,5 +1,6 @@
 import { Fault } from "../../core/fault.ts";
 import { stateFolder } from "../../core/home.ts";
+import { maskedText } from "../../orchestrator/mask-keys.ts";
 import { presetEntries } from "../../settings/endpoint.ts";
 import { addsUp, applyEntries, type Entry, entriesOf, keyOf, valueAt } from "../../settings/entries.ts";
 import { type LoadedSettings, loadSettings } from "../../settings/load.ts";
@@ -20,7 +21,7 @@ function effective(flags: SharedFlags): LoadedSettings {
   for (const notice of loaded.notices) report(notice);
   const filled = presetEntries(loaded);
   const masked = (_: string, value: unknown): unknown =>
-    typeof value === "string" ? loaded.secrets.reduce((text, key) => text.replaceAll(key, "[key]"), value) : value;
+    typeof value === "string" ? maskedText(value, loaded.secrets) : value;
   const shown = { settings: applyEntries(loaded.settings, filled), sources: [...loaded.sources, ...filled] };
   return { ...loaded, ...JSON.parse(JSON.stringify(shown, masked)) };
 }

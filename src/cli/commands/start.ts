@@ -5,6 +5,7 @@ import { stateFolder } from "../../core/home.ts";
 import { print, printJson, report } from "../output.ts";
 import { chosenSession, type SessionFlags } from "../session-flags.ts";
 import { clientContext } from "../shared-flags.ts";
+import { isAtTerminal } from "../terminal-questions.ts";
 
 interface StartFlags extends SessionFlags {
   detach?: boolean;
@@ -26,6 +27,7 @@ export async function start(flags: StartFlags): Promise<void> {
   if (flags.detach) return announce((await ensureDaemon(home)).pid);
 
   const context = clientContext(flags);
+  if (!flags.json && isAtTerminal()) await (await import("../offer-trust.ts")).offerTrust(context, home);
   const id = await chosenSession(flags, context);
   const { runStdinClient, stdinCanAnswer } = await import("../stdin-client.ts");
   const connection = await connectTo(await ensureDaemon(home));

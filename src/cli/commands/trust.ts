@@ -1,7 +1,7 @@
-import { relative } from "node:path";
 import { stateFolder } from "../../core/home.ts";
 import { keyOf } from "../../settings/entries.ts";
 import { revokeTrust, shownValue, trustProject } from "../../settings/trust.ts";
+import { printForReview } from "../offer-trust.ts";
 import { print, printJson } from "../output.ts";
 import { clientContext, type SharedFlags } from "../shared-flags.ts";
 
@@ -14,13 +14,12 @@ export async function trust(flags: SharedFlags & { revoke?: boolean }): Promise<
     else print(`${project} is not trusted, and its "always" answers are forgotten.`);
     return;
   }
-  const enabled = (await trustProject(home, project, configFile)).map((entry) => ({
-    key: keyOf(entry),
-    value: shownValue(entry),
-    file: relative(project, entry.source),
-  }));
-  if (flags.json) return printJson({ project, isTrusted: true, enabled });
+  const enabled = await trustProject(home, project, configFile);
+  if (flags.json) {
+    const listed = enabled.map((entry) => ({ key: keyOf(entry), value: shownValue(entry), file: entry.source }));
+    return printJson({ project, isTrusted: true, enabled: listed });
+  }
   print(`Trusted ${project}. ${enabled.length > 0 ? "These now take effect:" : "Its settings ask for nothing more."}`);
-  for (const { key, value, file } of enabled) print(`  ${key} = ${JSON.stringify(value)}  (${file})`);
+  printForReview(enabled, project);
   print("To undo this: runtime trust --revoke");
 }
