@@ -1,5 +1,4 @@
 import { spawn } from "node:child_process";
-import { once } from "node:events";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
@@ -89,30 +88,30 @@ test("a running daemon follows config set", async () => {
   await until(async () => (await world.json(["status"])).pools.safeTools.limit === 7);
 });
 
-test.skipIf(lacks("script", "--version"))("at a terminal, start offers trust, and only a yes gives it", async () => {
-  const model = await startModel(() => says("Ready now"));
+test.skipIf(lacks("script", "--version")).each([
+  ["", null],
+  ["y", "edits"],
+])("at a terminal, start offers trust, and the answer %j leaves the mode %s", async (answer, mode) => {
+  const model = await startModel([says("Ready now")]);
   const world = createWorld({ model, files: { [PROJECT_FILE]: '{"mode": "edits"}' } });
-  await world.run(["start", "--detach"]);
-  for (const [answer, mode] of [
-    ["", null],
-    ["y", "edits"],
-  ]) {
-    const terminal = spawn("script", ["-qec", `node "${CLI}" start`, "/dev/null"], {
-      cwd: world.project,
-      env: world.env,
-    });
-    onTestFinished(() => void terminal.kill("SIGKILL"));
-    const ended = once(terminal, "close");
-    let screen = "";
-    terminal.stdout.on("data", (text) => {
-      screen += text;
-    });
-    await until(() => screen.includes("[y/N]"));
-    expect(screen).toContain('mode = "edits"');
-    terminal.stdin.write(`${answer}\nHello\n`);
-    await until(() => screen.includes("Ready now"));
-    terminal.stdin.end();
-    await ended;
-    expect(await world.json(["config", "get", "mode"])).toBe(mode);
-  }
+  const terminal = spawn("script", ["-qec", `node "${CLI}" start`, "/dev/null"], {
+    cwd: world.project,
+    env: world.env,
+  });
+  onTestFinished(async () => {
+    terminal.kill("SIGKILL");
+    await world.run(["stop"]);
+  });
+  let screen = "";
+  terminal.stdout.on("data", (text) => {
+    screen += text;
+  });
+  await until(() => screen.includes("[y/N]"));
+  expect(screen).toContain('mode = "edits"');
+  terminal.stdin.write(`${answer}\r`);
+  // The daemon starts only once the answer has been taken.
+  await until(async () => (await world.run(["status"])).status === 0);
+  terminal.stdin.write("Hello\r");
+  await until(() => screen.includes("Ready now"));
+  expect(await world.json(["config", "get", "mode"])).toBe(mode);
 });
