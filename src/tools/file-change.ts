@@ -22,6 +22,7 @@ import { hashOf } from "../core/text.ts";
 import type { FileChange } from "../core/tool-result.ts";
 import { destinationOf } from "../permissions/paths.ts";
 import { chunksOf, contentOf, SMALL_BYTES, startHash } from "./file-content.ts";
+import { refusal } from "./refusal.ts";
 
 const writeAsync = promisify(writeFile);
 const syncData = promisify(fdatasync);
@@ -70,7 +71,11 @@ function copyOwnerAndMode(fd: number, { uid, gid, mode }: Stats): void {
   const draft = fstatSync(fd);
   // Only root can give a file away. Anyone else keeps at least its group, or fails.
   const owner = process.geteuid?.() === 0 ? uid : draft.uid;
-  if (owner !== draft.uid || gid !== draft.gid) fchownSync(fd, owner, gid);
+  try {
+    if (owner !== draft.uid || gid !== draft.gid) fchownSync(fd, owner, gid);
+  } catch {
+    throw refusal("Replacing the file would lose its owner or group.", "Rewrite it in place with Bash.");
+  }
   fchmodSync(fd, mode & 0o7777);
 }
 

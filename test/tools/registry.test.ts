@@ -9,7 +9,7 @@ test.each([
   ["a nested mistake", "TodoWrite", { todos: [{ content: "a", status: "done" }] }, /todos\.0\.status.*"pending"/],
   ["an unknown agent type", "Task", { description: "a", prompt: "b", subagent_type: "x" }, /"general-purpose"/],
   ["a NUL in a path", "Read", { file_path: "a\0" }, /NUL/],
-  ["a system error", "Write", { file_path: "f/child", content: "" }, /ENOTDIR/],
+  ["a system error", "Write", { file_path: "f".repeat(300), content: "" }, /name too long/],
 ])("%s goes back to the model", async (_name, tool, input, message) => {
   expect(await agentWith({ f: "" }).call(tool, input)).toEqual({ isError: true, text: expect.stringMatching(message) });
 });
