@@ -1,7 +1,10 @@
 // The stdin client with a pipe for stdin: each line is one prompt.
 import { createInterface } from "node:readline";
 import type { SessionClient } from "../client/session-client.ts";
+import type { TurnResult } from "../orchestrator/events.ts";
 import { INTERRUPTED_STATUS, statusForResult } from "./exit-status.ts";
+import { report } from "./output.ts";
+import { promptLines, undoneLines } from "./views/going-back.ts";
 
 /** Resolves with the exit status once stdin has ended and every prompt is answered. */
 export async function runLineClient(session: SessionClient): Promise<number> {
@@ -9,11 +12,25 @@ export async function runLineClient(session: SessionClient): Promise<number> {
   for await (const line of createInterface({ input: process.stdin, crlfDelay: Number.POSITIVE_INFINITY })) {
     const text = line.trim();
     if (!text) continue;
-    const focus = /^\/compact(?:\s+(.*))?$/.exec(text);
-    const result = await session.submit(focus ? { kind: "compact", focus: focus[1] ?? "" } : { kind: "prompt", text });
+    const result = await carryOut(text, session);
+    status ??= 0;
+    if (!result) continue;
     if (result.status === "interrupted") return INTERRUPTED_STATUS;
-    status = Math.max(status ?? 0, result.status === "done" ? 0 : 1);
+    if (result.status !== "done") status = 1;
   }
   if (status === undefined && session.opened.isUnfinished) return statusForResult(await session.resume());
   return status ?? 0;
+}
+
+async function carryOut(line: string, session: SessionClient): Promise<TurnResult | undefined> {
+  const [, command, argument = ""] = /^\/(compact|undo|rewind)(?:\s+(.*))?$/.exec(line) ?? [];
+  if (!command) return session.prompt(line);
+  if (command === "compact") return session.submit({ kind: "compact", focus: argument });
+  if (command === "undo") report(undoneLines(await session.undo()).join("\n"));
+  else if (!argument) report(promptLines(await session.prompts()).join("\n"));
+  else {
+    await session.rewind(Number(argument));
+    report(`Now in ${session.id}, just before prompt ${argument}. No file was changed.`);
+  }
+  return undefined;
 }

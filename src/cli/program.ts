@@ -4,7 +4,7 @@ import { version } from "../core/installation.ts";
 import { withBatchFlags } from "./batch-flags.ts";
 import { print } from "./output.ts";
 import { withSessionFlags } from "./session-flags.ts";
-import { wholeNumber, withSharedFlags } from "./shared-flags.ts";
+import { days, wholeNumber, withSharedFlags } from "./shared-flags.ts";
 
 /** Adds a command that takes the shared flags and shows an example in its help. */
 export const define = (parent: Command, usage: string, description: string, example: string): Command =>
@@ -91,6 +91,20 @@ export function program(): Command {
   ).action(async (id, reason, flags) =>
     (await import("./commands/approvals.ts")).answerApproval(id, { decision: "no", reason }, flags),
   );
+
+  root.commandsGroup("Go back and clean up:");
+  define(root, "undo <id>", "Put back the files that the last turn edited", "runtime undo s-3f9a1c07be").action(
+    async (id, flags) => (await import("./commands/going-back.ts")).undo(id, flags),
+  );
+  define(root, "rewind <id>", "Fork a session just before one of its prompts", "runtime rewind s-3f9a1c07be 2")
+    .argument("[number]", "the prompt; without it, they are listed", wholeNumber)
+    .action(async (id, number, flags) => (await import("./commands/going-back.ts")).rewind(id, number, flags));
+  define(root, "prune", "Delete this project's old sessions", "runtime prune --older-than 30 --dry-run")
+    .requiredOption("--older-than <days>", "since they were last used", days)
+    .option("--all-projects", "those of every project")
+    .option("--batches", "batches too, whose finished tasks would then run again")
+    .option("--dry-run", "only list them")
+    .action(async (flags) => (await import("./commands/prune.ts")).prune(flags));
 
   root.commandsGroup("Daemon and settings:");
   define(root, "status", "Show the daemon's workers, pools and live agents", "runtime status --json").action(

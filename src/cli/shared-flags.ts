@@ -25,6 +25,11 @@ export function wholeNumber(value: string): number {
   return Number(value);
 }
 
+export function days(value: string): number {
+  if (!/^\d+d?$/.test(value)) throw new InvalidArgumentError("Give a number of days, such as 30.");
+  return Number.parseInt(value, 10);
+}
+
 function dollars(value: string): number {
   const amount = Number(value.replace(/^\$/, ""));
   if (!(amount > 0 && Number.isFinite(amount))) throw new InvalidArgumentError("Give an amount above 0, such as 2.50.");

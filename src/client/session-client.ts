@@ -1,3 +1,4 @@
+import { stateFolder } from "../core/home.ts";
 import type { Params } from "../daemon/commands.ts";
 import type { Connection } from "../daemon/connection.ts";
 import type { Result } from "../daemon/handlers.ts";
@@ -10,27 +11,65 @@ import type { ClientContext } from "../settings/client-context.ts";
 export class SessionClient {
   /** With `joins`, prompts run with the settings and environment that the session already has. */
   static async open(connection: Connection, params: Params<"session.open">, joins = false): Promise<SessionClient> {
-    return new SessionClient(
-      connection,
-      await connection.call("session.open", params),
-      joins ? undefined : params.context,
-    );
+    return new SessionClient(connection, await connection.call("session.open", params), params, joins);
   }
-
-  readonly id: string;
 
   private constructor(
     readonly connection: Connection,
     /** How things stood when it was opened. */
-    readonly opened: Result<"session.open">,
-    public context: ClientContext | undefined,
-  ) {
-    this.id = opened.id;
+    public opened: Result<"session.open">,
+    private params: Params<"session.open">,
+    private joins: boolean,
+  ) {}
+
+  get id(): string {
+    return this.opened.id;
+  }
+
+  /** The client's own folder, environment and flags. */
+  get context(): ClientContext {
+    return { ...this.params.context, project: this.opened.project };
+  }
+
+  /** Changes the settings for this client's prompts, such as the model or mode. On an error the old ones stay. */
+  async configure(flags: Record<string, unknown>): Promise<Result<"session.configure">> {
+    const context = { ...this.context, flags: { ...this.context.flags, ...flags } };
+    const info = await this.connection.call("session.configure", { id: this.id, context });
+    this.params = { ...this.params, context };
+    this.joins = false;
+    return info;
+  }
+
+  /** Turns to another session of the project, or with no id to a new one. Work under way in this one goes on. */
+  async switchTo(id?: string): Promise<void> {
+    const earlierId = this.id;
+    this.opened = await this.connection.call("session.open", { ...this.params, context: this.context, id });
+    if (this.id !== earlierId) await this.connection.call("detach", { id: earlierId });
+  }
+
+  undo(): Promise<Result<"undo">> {
+    return this.connection.call("undo", { id: this.id, context: this.context });
+  }
+
+  /** Those that `rewind` counts. */
+  async prompts(): Promise<string[]> {
+    return (await import("../journal/fork.ts")).promptsOf(stateFolder(this.context.env), this.id);
+  }
+
+  /** Turns to a fork that stands just before a prompt, counted from 1, and returns that prompt. */
+  async rewind(number: number): Promise<string> {
+    const fork = await (await import("../journal/fork.ts")).forkSession(stateFolder(this.context.env), this.id, number);
+    await this.switchTo(fork.id);
+    return fork.prompt;
   }
 
   /** Orders are carried out one at a time, in the order sent. */
   submit(order: Order): Promise<TurnResult> {
-    return this.connection.call("session.submit", { id: this.id, order, context: this.context });
+    return this.connection.call("session.submit", {
+      id: this.id,
+      order,
+      context: this.joins ? undefined : this.context,
+    });
   }
 
   prompt(text: string): Promise<TurnResult> {

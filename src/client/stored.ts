@@ -4,7 +4,7 @@ import { Fault } from "../core/fault.ts";
 import { stateFolder } from "../core/home.ts";
 import { crewOf, isAgentId } from "../core/ids.ts";
 import { journalFile } from "../journal/format.ts";
-import { scanJournal } from "../journal/scan.ts";
+import { projectOfJournal } from "../journal/scan.ts";
 import { recentSessions } from "../journal/session-index.ts";
 import type { ClientContext } from "../settings/client-context.ts";
 
@@ -23,13 +23,7 @@ export async function resolveId(typed: string, context: ClientContext): Promise<
 /** The project that a stored session or batch belongs to. */
 export async function projectOf(home: string, id: string): Promise<string> {
   const file = journalFile(home, crewOf(id));
-  let project: string | undefined;
-  if (isAgentId(id) && existsSync(file)) {
-    await scanJournal(file, (record) => {
-      if (record.type === "journal.opened") project = record.project;
-      return "stop";
-    });
-  }
+  const project = isAgentId(id) && existsSync(file) ? await projectOfJournal(file) : undefined;
   if (project === undefined) throw unknownId(id);
   return project;
 }

@@ -42,6 +42,7 @@ export const COMMANDS = {
   idle: z.object({ id }),
   send: z.object({ id, text: z.string() }),
   cancel: z.object({ id }),
+  undo: z.object({ id, context }),
   "approvals.list": none,
   "approvals.answer": z.object({ id: z.string(), answer: Answer }),
 };

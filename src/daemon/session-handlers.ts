@@ -1,9 +1,12 @@
 import { Fault } from "../core/fault.ts";
+import { crewOf } from "../core/ids.ts";
 import type { Todo } from "../core/messages.ts";
 import type { Usage } from "../core/usage.ts";
 import { holdSession } from "../orchestrator/open-session.ts";
-import { Session } from "../orchestrator/session.ts";
+import { Session, stillWorking } from "../orchestrator/session.ts";
+import type { Undone } from "../orchestrator/undo.ts";
 import type { Mode } from "../settings/schema.ts";
+import { claim } from "../state/claims.ts";
 import type { Handlers } from "./handlers.ts";
 import type { Visitor } from "./visitor.ts";
 
@@ -60,5 +63,15 @@ export const sessionHandlers = {
     const session = sessionOf(id, visitor);
     if (context) session.crew.reconfigure(context);
     return infoOf(session);
+  },
+  async undo({ id, context }, { host }): Promise<Undone> {
+    if (id.startsWith("s-")) {
+      const { resident, release } = await holdSession(host, { id: crewOf(id), context });
+      return resident.undo(id).finally(release);
+    }
+    const held = await claim(host.home, crewOf(id));
+    if (!("release" in held)) throw stillWorking(crewOf(id));
+    const { undoTurn } = await import("../orchestrator/undo.ts");
+    return undoTurn(host.home, id).finally(held.release);
   },
 } satisfies Partial<Handlers>;

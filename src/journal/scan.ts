@@ -46,6 +46,16 @@ export async function scanJournal(
   return length;
 }
 
+/** Reads the first record alone. */
+export async function projectOfJournal(file: string): Promise<string | undefined> {
+  let project: string | undefined;
+  await scanJournal(file, (record) => {
+    if (record.type === "journal.opened") project = record.project;
+    return "stop";
+  });
+  return project;
+}
+
 function isOthers(line: Buffer, isWanted: (id: string) => boolean): boolean {
   if (line.toString("latin1", 0, AGENT_PREFIX.length) !== AGENT_PREFIX) return false;
   return !isWanted(line.toString("latin1", AGENT_PREFIX.length, line.indexOf('"', AGENT_PREFIX.length)));

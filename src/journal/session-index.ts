@@ -1,15 +1,27 @@
 // A project's sessions, for listing without opening a journal. Each change appends a line, and readers start from the end.
-import { appendFileSync, closeSync, existsSync, fstatSync, openSync, readSync } from "node:fs";
+import {
+  appendFileSync,
+  closeSync,
+  existsSync,
+  fstatSync,
+  openSync,
+  readSync,
+  renameSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
+import { oneLine } from "../core/text.ts";
 import { ensureStateFolder, projectFolder } from "../state/folders.ts";
 import { journalFile } from "./format.ts";
 
 const SessionEntry = z.object({ id: z.string(), title: z.string(), status: z.string(), updatedAt: z.number() });
 export type SessionEntry = z.infer<typeof SessionEntry>;
 
-export const indexFile = (home: string, project: string): string =>
-  join(projectFolder(home, project), "sessions.jsonl");
+export const titleOf = (firstPrompt: string): string => oneLine(firstPrompt, 80);
+
+const indexFile = (home: string, project: string): string => join(projectFolder(home, project), "sessions.jsonl");
 
 /** The line starts with a newline, so that it survives a torn line before it. */
 export function noteSession(home: string, project: string, entry: SessionEntry): void {
@@ -35,6 +47,20 @@ export function recentSessions(
     if (found.set(entry.id, entry).size === limit) break;
   }
   return [...found.values()];
+}
+
+/** Rewrites the index with one line for each session that still has a journal. */
+export function dropMissingSessions(home: string, project: string): void {
+  const file = indexFile(home, project);
+  const draft = `${file}.${process.pid}.tmp`;
+  const size = (): number | undefined => statSync(file, { throwIfNoEntry: false })?.size;
+  // Again if a session was noted meanwhile.
+  for (let sizeRead: number | undefined; sizeRead !== size(); ) {
+    sizeRead = size();
+    const entries = recentSessions(home, project, Number.POSITIVE_INFINITY).reverse();
+    writeFileSync(draft, entries.map((entry) => `\n${JSON.stringify(entry)}`).join(""), { mode: 0o600 });
+  }
+  if (existsSync(draft)) renameSync(draft, file);
 }
 
 function parseEntry(line: string): SessionEntry | undefined {

@@ -1,10 +1,11 @@
 import { randomId } from "../core/ids.ts";
 import { loadRecording } from "../journal/recording.ts";
+import { titleOf } from "../journal/session-index.ts";
 import type { ClientContext } from "../settings/client-context.ts";
 import type { CustomTool } from "../tools/custom-tool.ts";
 import { Crew } from "./crew.ts";
 import type { Hold, Orchestrator } from "./orchestrator.ts";
-import { Session, titleOf } from "./session.ts";
+import { Session } from "./session.ts";
 
 export interface SessionOptions {
   context: ClientContext;

@@ -1,10 +1,9 @@
 import { MAIN_AGENT } from "../agent/agent-types.ts";
 import { describeFault, Fault, type FaultData, faultData } from "../core/fault.ts";
-import { oneLine } from "../core/text.ts";
 import { NO_USAGE } from "../core/usage.ts";
 import { type Deferred, deferred } from "../core/waiting.ts";
 import type { Outcome } from "../journal/records.ts";
-import { noteSession } from "../journal/session-index.ts";
+import { noteSession, titleOf } from "../journal/session-index.ts";
 import type { ClientContext } from "../settings/client-context.ts";
 import type { Agent } from "./agent.ts";
 import type { Crew } from "./crew.ts";
@@ -12,6 +11,7 @@ import type { TurnResult } from "./events.ts";
 import { Mailbox } from "./mailbox.ts";
 import { maskedText } from "./mask-keys.ts";
 import type { Resident } from "./resident.ts";
+import type { Undone } from "./undo.ts";
 
 export type Order = { kind: "prompt"; text: string } | { kind: "resume" } | { kind: "compact"; focus: string };
 
@@ -26,6 +26,7 @@ type Message =
   | { type: "submit"; work: Work }
   | { type: "steer"; text: string }
   | { type: "interrupt"; reason?: FaultData; dropsQueue?: boolean }
+  | { type: "undo"; id: string; onUndone(undone: Undone): void }
   | { type: "settle"; work: Work; outcome: Outcome };
 
 /** The actor that holds one conversation. Orders from any number of clients are carried out one at a time. */
@@ -82,6 +83,11 @@ export class Session implements Resident {
     agent.interrupt();
   }
 
+  /** Puts back the files that the last turn of the session, or of one of its subagents, changed. */
+  undo(id: string): Promise<Undone> {
+    return new Promise((onUndone, reject) => this.mailbox.post({ type: "undo", id, onUndone }).catch(reject));
+  }
+
   async stop(reason: FaultData): Promise<void> {
     await this.mailbox.post({ type: "interrupt", reason, dropsQueue: true });
     await this.idle();
@@ -102,6 +108,10 @@ export class Session implements Resident {
         agent?.interrupt(message.reason);
         break;
       }
+      case "undo":
+        if (this.current) throw stillWorking(this.crew.id);
+        message.onUndone(await (await import("./undo.ts")).undoInSession(this.crew, message.id));
+        break;
       case "settle":
         this.current = undefined;
         this.report(message.work, message.outcome, agent);
@@ -161,10 +171,11 @@ export class Session implements Resident {
   }
 }
 
-export const titleOf = (firstPrompt: string): string => oneLine(firstPrompt, 80);
-
 export const notRunning = (id: string): Fault =>
   new Fault("not_found", `${id} is not running.`, { remedy: "`runtime status` lists the agents that are." });
+
+export const stillWorking = (id: string): Fault =>
+  new Fault("busy", `${id} is still working.`, { remedy: `Wait for it, or stop it with \`runtime cancel ${id}\`.` });
 
 const nothingTo = (verb: string): Fault =>
   new Fault("bad_usage", `This session has nothing to ${verb} yet.`, { remedy: "Give it a prompt." });

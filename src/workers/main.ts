@@ -1,9 +1,12 @@
 // What a worker thread runs: many agent loops at once, with a model client each and no tools.
-import { threadId } from "node:worker_threads";
+import { parentPort, threadId } from "node:worker_threads";
 import { runLoop } from "../agent/loop.ts";
 import { type FaultData, faultData } from "../core/fault.ts";
 import type { Prompt } from "../model/client.ts";
 import { type Job, remoteHost } from "./port.ts";
+import { HEARTBEAT_MS, type Heartbeat } from "./watchdog.ts";
+
+setInterval(() => parentPort?.postMessage({ aliveThreadId: threadId } satisfies Heartbeat), HEARTBEAT_MS).unref();
 
 const MAX_PROMPTS = 64;
 /** Each job brings a copy of its prompt. Agents share one, and with it what the model client has made of it. */

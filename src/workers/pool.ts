@@ -4,6 +4,7 @@ import type { AgentHost, Briefing } from "../agent/host.ts";
 import { Fault, type FaultData, messageOf } from "../core/fault.ts";
 import { entryPoint } from "../core/installation.ts";
 import { type Job, sendCancel, serveHost } from "./port.ts";
+import { type Heartbeat, Watchdog } from "./watchdog.ts";
 
 const IDLE_THREAD_MS = 30_000;
 
@@ -21,6 +22,7 @@ export class WorkerPool {
   agentCount = 0;
   peakAgentCount = 0;
   private isRetired = false;
+  private readonly watchdog = new Watchdog(() => this.started?.threads ?? []);
 
   constructor(readonly size: number) {}
 
@@ -36,6 +38,7 @@ export class WorkerPool {
     signal.addEventListener("abort", cancel);
     serveHost(port, host, onThread);
     this.peakAgentCount = Math.max(this.peakAgentCount, ++this.agentCount);
+    this.watchdog.start();
     try {
       this.piscina ??= this.start();
       const piscina = await this.piscina;
@@ -44,7 +47,8 @@ export class WorkerPool {
     } finally {
       signal.removeEventListener("abort", cancel);
       port.removeAllListeners("message").close();
-      if (--this.agentCount === 0 && this.isRetired) this.retire();
+      if (--this.agentCount === 0) this.watchdog.stop();
+      if (this.isRetired) this.retire();
     }
   }
 
@@ -59,12 +63,9 @@ export class WorkerPool {
   private async start(): Promise<Piscina<Job, FaultData | undefined>> {
     const { Piscina } = await import("piscina");
     const { file, execArgv } = entryPoint("worker");
-    const { HOME, RUNTIME_HOME } = process.env;
     this.started = new Piscina({
       filename: file,
       execArgv,
-      // Enough to find the code cache. Keys come with each job, from its own client.
-      env: { ...(HOME && { HOME }), ...(RUNTIME_HOME && { RUNTIME_HOME }) },
       minThreads: 0,
       maxThreads: this.size,
       idleTimeout: IDLE_THREAD_MS,
@@ -77,6 +78,7 @@ export class WorkerPool {
     });
     // A thread that dies with agents on it rejects each of them; one that dies idle is simply gone.
     this.started.on("error", () => {});
+    this.started.on("message", (heartbeat: Heartbeat) => this.watchdog.heard(heartbeat));
     return this.started;
   }
 }
