@@ -17,8 +17,13 @@ const SOURCES = { cli: "src/cli/main.ts", worker: "src/workers/main.ts", launche
 /** How Node starts one of our programs: from its bundle, or in development from source through tsx. */
 export function entryPoint(name: keyof typeof SOURCES): { file: string; execArgv: string[] } {
   if (isBundled) return { file: packageFile(`dist/${name}.cjs`), execArgv: [] };
-  const tsx = pathToFileURL(createRequire(import.meta.url).resolve("tsx")).href;
-  return { file: packageFile(SOURCES[name]), execArgv: ["--import", tsx] };
+  // `--import tsx` alone leaves a worker thread without the hooks that import() needs.
+  const tsx = pathToFileURL(createRequire(import.meta.url).resolve("tsx/esm/api")).href.replace(/\.cjs$/, ".mjs");
+  const register = `import { register } from ${JSON.stringify(tsx)}; register();`;
+  return {
+    file: packageFile(SOURCES[name]),
+    execArgv: ["--import", `data:text/javascript,${encodeURIComponent(register)}`],
+  };
 }
 
 /** The package's version and the build's hash: two builds of one version may not understand each other. */

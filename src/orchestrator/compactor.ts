@@ -139,10 +139,14 @@ export class Compactor {
   }
 
   private noRoom(providerSays?: string): Fault {
-    const sizes = `The system prompt, tools and current request alone take about ${Math.round(this.fixedTokens())} tokens, and the conversation ${Math.round(this.tokens)}, of ${this.usableTokens} usable.`;
-    return new Fault("context_full", providerSays ? `${providerSays} ${sizes}` : sizes, {
-      remedy: "Shorten the request, enable fewer tools, or use a model with a larger window (context.maxTokens).",
-    });
+    const sizes = `The system prompt, tools and current request alone take about ${Math.round(this.fixedTokens())} tokens, and the conversation ${Math.round(this.tokens)}`;
+    return new Fault(
+      "context_full",
+      providerSays ? `${providerSays} ${sizes}.` : `${sizes}, of ${this.usableTokens} usable.`,
+      {
+        remedy: "Shorten the request, enable fewer tools, or use a model with a larger window (context.maxTokens).",
+      },
+    );
   }
 
   private tell(text: string): void {

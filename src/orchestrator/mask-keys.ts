@@ -1,21 +1,16 @@
 import type { JournalRecord } from "../journal/records.ts";
 
 const MASK = "[redacted key]";
-/** Anything shorter is a stand-in such as "ollama", and masking it would garble ordinary text. */
-const MIN_KEY_LENGTH = 12;
-
-const isReal = (key: string): boolean => key.length >= MIN_KEY_LENGTH;
 
 export const maskedText = (text: string, keys: readonly string[]): string =>
-  keys.filter(isReal).reduce((masked, key) => masked.replaceAll(key, MASK), text);
+  keys.reduce((masked, key) => masked.replaceAll(key, MASK), text);
 
 /** The record and its JSON with no provider key in them, so that neither disk, client nor model gets one. */
 export function maskKeys(record: JournalRecord, keys: readonly string[]): { record: JournalRecord; json: string } {
   if (record.type === "tool.started" && record.change?.reverse) {
     const removed = Buffer.from(record.change.reverse.base64, "base64");
     // Masked bytes would be wrong to put back, so this change cannot be undone.
-    if (keys.some((key) => isReal(key) && removed.includes(key)))
-      record.change = { ...record.change, reverse: undefined };
+    if (keys.some((key) => removed.includes(key))) record.change = { ...record.change, reverse: undefined };
   }
   const json = JSON.stringify(record);
   const masked = maskedText(

@@ -62,6 +62,7 @@ export class Setup {
     this.settings = settings;
     this.mode = settings.mode ?? defaultMode;
     this.notices = [...loaded.notices, ...(added?.notices ?? [])];
+    if (recording) this.notices.push("The model's replies come from a recording. Everything else runs for real.");
     this.policy = createPolicy({
       settings,
       mode: this.mode,

@@ -35,8 +35,8 @@ export interface LoadedSettings {
   secrets: string[];
 }
 
-/** A shorter key is a local server's placeholder, such as "none", and would match innocent text. */
-const MIN_SECRET_LENGTH = 8;
+/** Anything else is a local server's placeholder, such as "lm-studio", and would match innocent text. */
+const looksSecret = (key: string): boolean => key.length >= (/\d/.test(key) ? 8 : 12);
 
 /** Reads every layer afresh. Throws `bad_settings` rather than go on with part of what the user wrote. */
 export function loadSettings(context: ClientContext, home: string): LoadedSettings {
@@ -72,7 +72,7 @@ export function loadSettings(context: ClientContext, home: string): LoadedSettin
   ].reduce(stack);
 
   const given = [...dotEnv, ...fromEnv].map((entry) => [keyOf(entry), String(entry.value).trim()] as const);
-  const keys = given.filter(([name, value]) => keyNames.includes(name) && value.length >= MIN_SECRET_LENGTH);
+  const keys = given.filter(([name, value]) => keyNames.includes(name) && looksSecret(value));
   const secrets = [...new Set(keys.map(([, value]) => value))];
   const isClean = ([name, value]: [string, string]): boolean =>
     !keyNames.includes(name) && !secrets.some((secret) => value.includes(secret));
