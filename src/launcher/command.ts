@@ -11,6 +11,8 @@ export interface Command {
   stdin?: string;
   /** `Infinity` for none. */
   timeoutMs: number;
+  /** The least time between SIGTERM and SIGKILL, for a command that must tidy up. */
+  graceMs?: number;
   /** For each stream. Past it, the start and the end are kept, with a note of the size left out between them. */
   maxOutputBytes: number;
   /** Interleaves stderr with stdout, as a terminal would. */

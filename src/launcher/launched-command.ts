@@ -26,6 +26,7 @@ function whyNotStarted(error: NodeJS.ErrnoException, { cwd }: Command): string {
 export class LaunchedCommand {
   readonly #id: number;
   readonly #send: Send;
+  readonly #graceMs: number;
   readonly #stdout: BoundedOutput;
   readonly #stderr: BoundedOutput;
   #child: ChildProcess | undefined;
@@ -39,6 +40,7 @@ export class LaunchedCommand {
   constructor({ id, command, streamsStdout, keepsStdinOpen }: Extract<Order, { type: "start" }>, send: Send) {
     this.#id = id;
     this.#send = send;
+    this.#graceMs = command.graceMs ?? 0;
     this.#stdout = new BoundedOutput(command.maxOutputBytes);
     this.#stderr = new BoundedOutput(command.maxOutputBytes);
     const fail = (error: unknown): void =>
@@ -84,7 +86,7 @@ export class LaunchedCommand {
   async end(graceMs: number): Promise<void> {
     if (!this.#family) return;
     this.#endings++;
-    await this.#family.end(graceMs);
+    await this.#family.end(Math.max(graceMs, this.#graceMs));
     // Its exit status and last output are still on their way.
     if (this.#state === "running") await Promise.race([this.#closed, sleep(DRAIN_MS).then(() => nextTurn())]);
     this.#endings--;

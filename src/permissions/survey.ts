@@ -39,9 +39,7 @@ function findingOf(workspace: Workspace, path: string, entry: Dirent): Finding {
     isLink: entry.isSymbolicLink(),
     isHidden: isHidden(workspace, marked),
     isGuarded:
-      isGoverningName(entry.name) ||
-      isEnvFile(marked) ||
-      Boolean(workspace.ruleFor("deny", ["Edit"], marked) ?? workspace.ruleFor("ask", ["Edit"], marked)),
+      isGoverningName(entry.name) || isEnvFile(marked) || workspace.restriction(["Edit"], marked) !== undefined,
   };
 }
 

@@ -132,6 +132,10 @@ export class Workspace {
     );
   }
 
+  restriction(tools: readonly string[], path: string): PathRule | undefined {
+    return this.ruleFor("deny", tools, path) ?? this.ruleFor("ask", tools, path);
+  }
+
   /** The first rule of a list, for one of these tools, that covers the path. */
   ruleFor(list: RuleList, tools: readonly string[], path: string): PathRule | undefined {
     const bases = list === "allow" ? [this.root] : this.bases;

@@ -47,7 +47,8 @@ async function commandFor(argv: string[], timeoutMs: number, context: ToolContex
   const command = {
     argv,
     cwd: folderOf(caller),
-    env: { ...caller.env, ...UNATTENDED },
+    // Otherwise `git status` locks and rewrites the index, under any command that runs beside it.
+    env: { ...caller.env, ...UNATTENDED, ...(isSafe && { GIT_OPTIONAL_LOCKS: "0" }) },
     owner: caller.id,
     timeoutMs,
     maxOutputBytes: textBudget(context, MAX_OUTPUT_BYTES),

@@ -126,6 +126,7 @@ test("no option or trick makes a read-only command change something or run a pro
     git log --format=%GG
     git grep -Ovi a
     git branch new
+    git branch --sort --list new
     git branch -D main
     git tag v1
     git stash
@@ -163,6 +164,10 @@ test("no read-only command shows a secret or anything outside the project unaske
     grep -r KEY . --exclude='*.ts' --include='*.md'
     grep -r KEY . --include='.[e]nv'
     grep -R x links
+    grep -r --binary-files text KEY
+    echo links/*/*
+    cat <<< $HOME
+    find . -printf x -exec cat {} +
     grep -r READ*
     diff -rN . src
     rg -uu KEY
@@ -210,6 +215,7 @@ test("git shows no secret or denied file from its history", async () => {
     { deny: ["Read(private/**)"] },
     {
       free: lines`
+        du -sh *
         git log --stat
         git log -p -- src
         git diff
@@ -225,6 +231,8 @@ test("git shows no secret or denied file from its history", async () => {
         git diff ${tree} HEAD
         git diff HEAD~:.env HEAD:src/a.ts
         git grep KEY HEAD~
+        git grep -- KEY HEAD~
+        git show ${tree}:key.txt
         git log -p --follow src/a.ts`,
       deny: lines`
         git log -p

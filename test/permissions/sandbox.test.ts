@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readlinkSync, symlinkSync } from "node:fs";
+import { existsSync, readdirSync, readlinkSync, rmSync, symlinkSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
@@ -53,16 +53,16 @@ describe.skipIf(lacks("bwrap", "--unshare-all", "--ro-bind", "/", "/", "true"))(
 
   test("ordinary work succeeds and leaves no stray file", async () => {
     const { world, run } = sandboxed(
-      { "a.txt": "a\n", ".env": "KEY=secret\n", "private/key": "secret\n" },
+      { "a.txt": "a\n", ".env": "KEY=secret\n", "private/key": "secret\n", "app/.env": "secret\n" },
       { deny: ["Read(private/**)"] },
     );
     world.commitAll();
     const server = `import socket; s = socket.create_server(("127.0.0.1", 0)); socket.create_connection(s.getsockname()); print("listened")`;
     const result = await run(
-      `set -e; echo b >> a.txt; git status --short; git diff; python3 -c '${server}'; echo kept > $TMPDIR/t; ls -A`,
+      `set -e; ln a.txt app/a; rm app/a; echo b >> a.txt; git status --short; git diff; python3 -c '${server}'; echo kept > $TMPDIR/t; ls -A`,
     );
     expect(result).toMatchObject({ exitCode: 0, block: undefined });
-    expect(result.stdout).toMatch(/^ M a.txt\ndiff.*\+b\nlistened\n.env\n.git\na.txt\nprivate\n$/s);
+    expect(result.stdout).toMatch(/^ M a.txt\ndiff.*\+b\nlistened\n.env\n.git\na.txt\napp\nprivate\n$/s);
     expect(result.stdout).not.toContain("secret");
     expect(await run("cat /tmp/t; exit 7")).toMatchObject({ stdout: "kept\n", exitCode: 7 });
     expect(world.git("status", "--short")).toBe("M a.txt");
@@ -94,7 +94,7 @@ describe.skipIf(lacks("bwrap", "--unshare-all", "--ro-bind", "/", "/", "true"))(
     ];
     const deny = ["Read(config/key.txt)", "Read(*.pem)", "Read(private/**)", "Read(~/notes/**)"];
     const { world, run, policyWith } = sandboxed(Object.fromEntries(files.map((name) => [name, "secret"])), { deny });
-    await run("umount .env; mv config moved; mv app app2; ln .env hard; ln -s ../private/key a/.envrc");
+    await run("umount .env; mv config moved; mv app node_modules; ln .env hard; ln -s ../private/key a/.envrc");
     const result = await run(
       `cat ${files.join(" ")}; grep -r secret ${world.root}; cat /proc/*/root${world.project}/.env`,
     );
@@ -122,7 +122,16 @@ describe.skipIf(lacks("bwrap", "--unshare-all", "--ro-bind", "/", "/", "true"))(
     expect((await run("git commit --allow-empty -m x")).exitCode).not.toBe(0);
   });
 
-  test("a command that times out cannot leave a protected file behind", async () => {
+  test("a protected path that is swapped for a link as the sandbox starts opens nothing", async () => {
+    const { world, policy, launcher, commandFor } = sandboxed({ "a b/.envrc": "", "../home/.ssh/id": "secret" });
+    const command = await policy.confine(commandFor("cat 'a b/.envrc' ~/.ssh/id; echo ran"));
+    expect((await launcher.run(command)).stdout).toMatch(/ran\n$/);
+    rmSync(world.path("a b/.envrc"));
+    symlinkSync("../../home/.ssh/id", world.path("a b/.envrc"));
+    expect((await launcher.run(command)).stdout).not.toMatch(/secret|ran\n/);
+  });
+
+  test("a cancelled command cannot leave a protected file behind", async () => {
     const { world, policy, launcher, commandFor } = sandboxed({});
     const running = launcher.start(await policy.confine(commandFor("trap '' TERM; : > .mcp.json; sleep 600")));
     await until(() => world.exists(".mcp.json"));

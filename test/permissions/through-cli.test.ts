@@ -53,7 +53,7 @@ test("allowed parts need no approval together, and a prefix covers whole words o
   expect(denials).toMatchObject([{ rules: ["Bash(git difftool)"] }]);
 });
 
-test.each(["deny", "ask"])("a wrapper or an option does not slip a command past a %s rule", async (list) => {
+test.each(["deny", "ask"])("a wrapper or an option does not slip a command past the %s list", async (list) => {
   const commands = bash("CI=1 git push", "timeout 60 git push", "git -C app push", "echo kept | xargs rm");
   const settings = { permissions: { allow: ["Bash"], [list]: ["Bash(git push:*)", "Bash(rm:*)"] } };
   const { world, run } = await attempt(commands, { settings, files: { kept: "" } });

@@ -9,7 +9,7 @@ const RISKY_KEY = new RegExp(
   String.raw`(?:^|\])[ \t]*(${[
     "fsmonitor|external|command|textconv|clean|smudge|process|program|showsignature|alternaterefscommand",
     "promisor|partialclone|submodule|path|file|orderfile|ignorerevsfile|hookspath|worktree",
-  ].join("|")})[ \t]*(?:=(.*)|[#;].*)?$`,
+  ].join("|")})[ \t]*(?:=([^\n]*)|[#;].*)?$`,
   "gim",
 );
 
@@ -28,7 +28,8 @@ function textOf(path: string): string | undefined {
 const hasIndexHook = (hooks: string): boolean => entryAt(join(hooks, "post-index-change")) !== undefined;
 
 function isHarmless(key: string, value: string, top: string, gitFolder: string): boolean {
-  if (value === "false") return /^(fsmonitor|showsignature|promisor)$/.test(key);
+  if (key === "fsmonitor") return /^(true|false)$/.test(value);
+  if (key === "showsignature" || key === "promisor") return value === "false";
   if (/^(clean|smudge|process)$/.test(key)) return /^git-lfs [\w -]+(%f)?$/.test(value);
   if (!/^[\w./-]+$/.test(value)) return false;
   if (key === "worktree") return destinationOf(pathFrom(gitFolder, value)) === top;

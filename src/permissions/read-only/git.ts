@@ -55,11 +55,12 @@ async function areCommitsOrPaths(
 }
 
 /** `git show REV:PATH`. */
-function readBlobs({ parsed, folder, top }: Call): Reading | undefined {
-  const paths = parsed.operands.map(({ value }) => /^[\w./~^@-]+:([^:]*)$/.exec(value)?.[1]);
-  if (!paths.every((path) => path !== undefined) || parsed.operands.some(({ value }) => /\.\..*:/.test(value)))
-    return undefined;
-  return { list: async () => paths.map((path) => resolve(/^\.\.?\//.test(path) ? folder : top, path)) };
+function readBlobs(call: Call): Reading | undefined {
+  const blobs = call.parsed.operands.map(({ value }) => /^([\w./~^@-]+):([^:]*)$/.exec(value) ?? []);
+  const revisions = blobs.map(([, revision = ".."]) => revision);
+  if (revisions.some((revision) => revision.includes(".."))) return undefined;
+  const paths = blobs.map(([, , path = ""]) => resolve(/^\.\.?\//.test(path) ? call.folder : call.top, path));
+  return { list: async (probe) => ((await areCommitsOrPaths(revisions, call, probe, true)) ? paths : undefined) };
 }
 
 function readHistory(call: Call): Reading | undefined {
@@ -99,18 +100,19 @@ function readTracked(call: Call): Reading | undefined {
   const skipped = hasOption(parsed, "-e") ? 0 : 1;
   if (skipped && parsed.operands[0]?.isExpanded) return undefined;
   const paths = valuesIn(parsed.operands).slice(skipped);
-  const mayBeRevisions = paths.slice(0, Math.max(0, parsed.beforeDashes - skipped));
+  // When `--` comes before the pattern, revisions and another `--` may still follow.
+  if (paths.includes("--")) return undefined;
   const argv = ["git", "-C", folder, "ls-files", "-z", "--full-name", "--", ...paths];
   return {
     list: async (probe) =>
-      (await areCommitsOrPaths(mayBeRevisions, call, probe, false)) ? listed(await probe(argv), top) : undefined,
+      (await areCommitsOrPaths(paths, call, probe, false)) ? listed(await probe(argv), top) : undefined,
   };
 }
 
 const names = (): Reading => ({});
 /** With an operand and no `--list`, these make a branch or a tag. */
 const listOnly = ({ parsed }: Call): Reading | undefined =>
-  parsed.operands.length === 0 || hasOption(parsed, "--list") ? {} : undefined;
+  parsed.operands.length === 0 || hasOption(parsed, "-l --list") ? {} : undefined;
 const only =
   (operands: RegExp) =>
   ({ parsed }: Call): Reading | undefined =>
@@ -155,11 +157,11 @@ const SUBCOMMANDS = new Map<string, [Syntax, (call: Call) => Reading | undefined
   [
     "branch",
     [
-      { flags: "-arv --all --list --no-color --remotes --show-current --sort", values: "--contains --merged" },
+      { flags: "-arv --all --list --no-color --remotes --show-current", values: "--contains --merged --sort" },
       listOnly,
     ],
   ],
-  ["tag", [{ flags: "-l --list --sort", values: "--contains" }, listOnly]],
+  ["tag", [{ flags: "-l --list", values: "--contains --sort" }, listOnly]],
   ["remote", [{ flags: "-v --verbose" }, only(/^(get-url \w+)?$/)]],
   ["reflog", [{ flags: "--oneline", values: "-n", count: "-n" }, only(/^(show)?$/)]],
   ["stash", [{}, only(/^list$/)]],

@@ -22,6 +22,8 @@ export interface Inquiry {
   isStale: boolean;
 }
 
+const MAX_NAMES = 20_000;
+
 /** These lead somewhere else for the command than they do for us. */
 export const isPerProcess = (path: string): boolean =>
   /^\/(proc\/(thread-)?self|dev\/(?!null$|stdin$))/.test(resolve(path));
@@ -66,7 +68,7 @@ async function tokensOf(args: readonly Arg[], cwd: string, inquiry: Inquiry): Pr
     }
     if (inquiry.isStale) return undefined;
     const names = glob ? expandGlob(glob, cwd) : feed && (await fedNames(feed, cwd, inquiry));
-    if (!names || names.some((name) => /^[-(!]|\ufffd/.test(name))) return undefined;
+    if (!names || names.length > MAX_NAMES || names.some((name) => /^[-(!]|\ufffd/.test(name))) return undefined;
     // A stand-in goes first, so that no name escapes its check by being taken for a pattern.
     if (glob || names.length > 0) tokens.push({ value: value ?? "{}", isExpanded: names.length > 0 });
     for (const name of names) tokens.push({ value: name, isExpanded: true });
@@ -101,6 +103,23 @@ async function areRepositoriesInert(top: string, workspace: Workspace): Promise<
   return findings?.every(({ path }) => basename(path) !== ".git" || isInertRepository(dirname(path))) ?? false;
 }
 
+/** The files that a command would read without naming them, less those that are plainly free. */
+async function furtherPaths(
+  { list, walk }: Reading,
+  named: string[],
+  workspace: Workspace,
+  probe: Probe,
+): Promise<string[] | undefined> {
+  const starts = named.map((path) => destinationOf(path));
+  // A program lists paths under the name that it was given, which may be a link.
+  const isLinked = named.some((path, index) => resolve(path) !== starts[index]);
+  const needsLook = (path: string): boolean =>
+    isLinked || !workspace.holds(resolve(path)) || isHidden(workspace, resolve(path));
+  const lists = [list ? (await list(probe))?.filter(needsLook) : []];
+  if (walk) for (const folder of starts.filter(isFolder)) lists.push(await walked(folder, walk, workspace));
+  return lists.every((paths) => paths !== undefined) ? lists.flat() : undefined;
+}
+
 const NARROW_IT =
   "The command would read it along with other files: narrow it, or use the Grep tool, which leaves it out.";
 
@@ -118,16 +137,19 @@ async function judgeAt(
   if (program === "echo" && args.every(({ text }) => !/[$`*?[<>]/.test(text.replaceAll("$?", "")))) return [];
   const tokens = await tokensOf(args, cwd, inquiry);
   const reading = tokens && reader(tokens, cwd);
-  if (!reading || (inquiry.isStale && (reading.isGit || reading.list))) return undefined;
+  if (!tokens || !reading || (inquiry.isStale && (reading.isGit || reading.list))) return undefined;
   if (reading.isGit && (env.GIT_DIR || env.GIT_WORK_TREE)) return undefined;
 
-  const names = (reading.names ?? []).map((path) => pathFrom(cwd, path));
+  // A glob or a feed shows names whatever the program does with them, but no more than `ls` of their folder would.
+  const expanded = new Set(tokens.flatMap(({ value, isExpanded }) => (isExpanded ? pathFrom(cwd, value) : [])));
+  const names = [
+    ...(reading.names ?? []).map((path) => pathFrom(cwd, path)).filter((path) => !expanded.has(path)),
+    ...[...expanded].filter((path) => !workspace.holds(destinationOf(path))),
+  ];
   const contents = (reading.contents ?? [])
     .filter((path) => !/^(-|\/dev\/(null|stdin))$/.test(path))
     .map((path) => pathFrom(cwd, path));
   if ([...names, ...contents].some(isPerProcess)) return undefined;
-  // A glob shows the names in its folder, whatever the program does with them.
-  for (const { glob } of args) if (glob) names.push(pathFrom(cwd, glob.replace(/[^/]*\*.*?(?=\/\.\.|$)/gs, "any")));
   const mayLeave = isAllowed || isConfined;
   const direct = [
     ...names.map((path) => judgeRead(workspace, path, { isNameOnly: true, mayLeave })),
@@ -138,21 +160,10 @@ async function judgeAt(
     return direct.filter(({ decision }) => decision === "deny");
   if (restrictsNoRead(workspace)) return direct;
 
-  const checksRepositories = !isConfined && mode !== "bypass" && reading.entersRepositoriesIn;
-  if (checksRepositories && !(await areRepositoriesInert(checksRepositories, workspace))) return undefined;
-  const listed = reading.list ? await reading.list(inquiry.probeIn(cwd)) : [];
-  if (!listed) return undefined;
-  // A program lists paths under the name that it was given, which may be a link.
-  const starts = contents.map((path) => ({ written: resolve(path), real: destinationOf(path) }));
-  const isLinked = starts.some(({ written, real }) => written !== real);
-  let further = listed.filter(
-    (path) => isLinked || !workspace.holds(resolve(path)) || isHidden(workspace, resolve(path)),
-  );
-  for (const folder of reading.walk ? starts.map(({ real }) => real).filter(isFolder) : []) {
-    const found = reading.walk && (await walked(folder, reading.walk, workspace));
-    if (!found) return undefined;
-    further = further.concat(found);
-  }
+  const nested = !isConfined && mode !== "bypass" && reading.entersRepositoriesIn;
+  if (nested && !(await areRepositoriesInert(nested, workspace))) return undefined;
+  const further = await furtherPaths(reading, contents, workspace, inquiry.probeIn(cwd));
+  if (!further) return undefined;
   for (const path of further) {
     const objection = judgeRead(workspace, path, { mayLeave });
     if (objection) direct.push({ ...objection, reason: `${objection.reason} ${NARROW_IT}` });

@@ -31,10 +31,11 @@ function searched(parsed: Parsed, patternOptions: string): string[] | undefined 
 }
 
 const GREP: Syntax = {
-  flags: `-0123456789abcEFGhHiIlLnoPqrRsvwxzZ --binary-files --color --colour --count --extended-regexp --files-with-matches
+  flags: `-0123456789abcEFGhHiIlLnoPqrRsvwxzZ --color --colour --count --extended-regexp --files-with-matches
     --files-without-match --fixed-strings --ignore-case --invert-match --line-number --no-filename --no-messages --null
     --only-matching --perl-regexp --quiet --recursive --with-filename --word-regexp`,
-  values: "-ABCem --after-context --before-context --exclude --exclude-dir --include --max-count --regexp",
+  values:
+    "-ABCem --after-context --before-context --binary-files --exclude --exclude-dir --include --max-count --regexp",
 };
 
 export const readGrep: Reader = (tokens) => {
@@ -49,11 +50,15 @@ export const readGrep: Reader = (tokens) => {
   const matches = (patterns: string[], name: string): boolean =>
     patterns.some((pattern) => matchesWildcard(pattern, name));
   // Each filter is believed only in its plain form. Mixed, their order decides, and differently on each system.
-  const isPlain = (pattern: string): boolean => !/[?[\\/]/.test(pattern);
+  const isPlain = (pattern: string): boolean => /^\*?[\w.-]+\*?$/.test(pattern);
   const skipsFile = (name: string): boolean => {
     if (included.length === 0) return matches(excluded.filter(isPlain), name);
     const startsWithInclude = wordsOf(parsed, "--include --exclude")[0]?.startsWith("--include");
-    return Boolean(startsWithInclude) && included.every(isPlain) && !matches(included, name);
+    return (
+      Boolean(startsWithInclude) &&
+      included.every((pattern) => isPlain(pattern) && !pattern.endsWith("*")) &&
+      !matches(included, name)
+    );
   };
   return {
     contents: paths.length > 0 ? paths : ["."],

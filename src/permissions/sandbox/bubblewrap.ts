@@ -1,7 +1,8 @@
-import { readFileSync } from "node:fs";
 import { dirname } from "node:path";
-import { below, destinationOf, entryAt } from "../paths.ts";
+import { below, entryAt, isInside } from "../paths.ts";
+import { hostSockets, selfMountEntries } from "./host-tables.ts";
 import type { Layout } from "./layout.ts";
+import { INNER, OUTER } from "./shell-scripts.ts";
 
 export interface Enclosure {
   layout: Layout;
@@ -17,34 +18,6 @@ export interface Enclosure {
   cwd: string;
 }
 
-export const SET_ASIDE_NOTE = "is protected, so the sandbox moved it to";
-
-/**
- * Runs outside the sandbox: `sh -c WATCH folder (path target)… -- bwrap…`. A mount cannot forbid a name without
- * leaving a file of that name in the project, so what appears under a protected name is moved away afterwards.
- * On a signal it pauses, for the sandbox's processes to be gone.
- */
-const WATCH = `trap 'command -p sleep 0.01' TERM INT HUP
-enter() { while [ "$1" != -- ]; do shift 2; done; shift; "$@"; }
-enter "$@"; status=$?
-while [ "$1" != -- ]; do
-  if [ -z "$2" ] || [ "$(command -p readlink -- "$1")" != "$2" ]; then
-    if [ -e "$1" ] || [ -L "$1" ]; then
-      command -p mkdir -p "$0" && kept=$(command -p mktemp -d "$0/XXXXXX") || kept="$1.set-aside"
-      command -p chmod u+w "\${1%/*}"
-      command -p mv -f -- "$1" "$kept" || command -p mv -fT -- "$1" "$1.set-aside.$$"
-      echo "$1 ${SET_ASIDE_NOTE} $kept" >&2
-      [ "$status" != 0 ] || status=1
-    fi
-    [ -z "$2" ] || command -p ln -s -- "$2" "$1"
-  fi
-  shift 2
-done
-exit "$status"`;
-
-/** As process 1, this shell's end is the end of every process in the sandbox, before bubblewrap returns. */
-const INIT = ["/bin/sh", "-c", '"$@"; exit $?', "sandbox"];
-
 /** Root keeps its capabilities unless they are dropped, and could then undo the mounts. */
 export const ISOLATION = [
   ...["--unshare-all", "--cap-drop", "ALL", "--die-with-parent", "--new-session", "--as-pid-1"],
@@ -54,11 +27,7 @@ export const ISOLATION = [
 /** Other programs' sockets and scratch files live in these. */
 const REPLACED_FOLDERS = ["/tmp", "/var/tmp", "/run"];
 
-/** A socket can be connected to through a read-only mount, and from another network namespace. */
-const hostSockets = (): string[] =>
-  [...new Set(readFileSync("/proc/net/unix", "utf8").match(/(?<=\d )\/.*/g))].map((path) => destinationOf(path));
-
-type Kind = "replaced" | "read" | "write" | "pinned" | "guarded" | "hidden";
+type Kind = "replaced" | "read" | "write" | "guarded" | "hidden";
 
 /** Outer paths first, and only the mounts that change something. Of two for one path, the stricter holds. */
 function mountsOf({ layout, needed }: Enclosure): Map<string, Kind> {
@@ -73,7 +42,6 @@ function mountsOf({ layout, needed }: Enclosure): Map<string, Kind> {
   const lists: [Kind, string[]][] = [
     ["replaced", replaced],
     ["read", surroundings],
-    ["pinned", layout.pinned],
     ["write", layout.writable],
     ["read", layout.readOnly],
     ["guarded", layout.guarded],
@@ -85,19 +53,31 @@ function mountsOf({ layout, needed }: Enclosure): Map<string, Kind> {
     path === "/" ? "read" : (mounts.get(dirname(path)) ?? kindAround(dirname(path)));
   for (const [path, kind] of [...wanted].sort(([a], [b]) => a.length - b.length)) {
     const around = kindAround(path);
-    const mount = kind === "pinned" ? "write" : kind === "guarded" ? "read" : kind;
     const isUnseen = kind === "hidden" && around === "replaced";
-    if ((mount === kind ? kind !== around && !isUnseen : around === "write") && entryAt(path)) mounts.set(path, mount);
+    const isNeeded = kind === "guarded" ? around === "write" : kind !== around && !isUnseen;
+    if (isNeeded && entryAt(path)) mounts.set(path, kind);
   }
   return mounts;
 }
 
+/**
+ * A folder cannot be renamed while anything is mounted on it, even out of sight. So each pinned folder gets a mount,
+ * and the workspace is mounted again over them: files still move between them as on one file system.
+ */
+function writable(folder: string, pinned: readonly string[]): string[] {
+  const bind = ["--bind", folder, folder];
+  const pins = [...new Set(pinned)].filter((path) => isInside(folder, path) && entryAt(path)?.isDirectory());
+  if (pins.length === 0) return bind;
+  return [...bind, ...pins.sort((a, b) => b.length - a.length).flatMap((path) => ["--tmpfs", path]), ...bind];
+}
+
 export function inBubblewrap(bwrap: string, enclosure: Enclosure, argv: readonly string[]): string[] {
   const options = [...ISOLATION, ...(enclosure.hasNetwork ? ["--share-net"] : [])];
+  const mounts = [...mountsOf(enclosure)];
   const emptied: string[] = [];
-  for (const [path, kind] of mountsOf(enclosure)) {
-    if (kind === "write") options.push("--bind", path, path);
-    else if (kind === "read") options.push("--ro-bind-try", path, path);
+  for (const [path, kind] of mounts) {
+    if (kind === "write") options.push(...writable(path, enclosure.layout.pinned));
+    else if (kind === "read" || kind === "guarded") options.push("--ro-bind", path, path);
     else if (kind === "replaced") options.push(...(path === "/tmp" ? ["--bind", enclosure.temp] : ["--tmpfs"]), path);
     // Devices do not open on such a mount, so a read fails as it would without permission.
     else if (!entryAt(path)?.isDirectory()) options.push("--ro-bind", "/dev/null", path);
@@ -110,6 +90,10 @@ export function inBubblewrap(bwrap: string, enclosure: Enclosure, argv: readonly
     options.push(isWritable ? "--bind" : "--ro-bind", source, path);
   for (const path of emptied) options.push("--remount-ro", path);
   const watched = enclosure.layout.watched.flatMap(({ path, target = "" }) => [path, target]);
-  const inside = [bwrap, ...options, "--chdir", enclosure.cwd, "--", ...INIT, ...argv];
-  return ["/bin/sh", "-c", WATCH, enclosure.setAsideFolder, ...watched, "--", ...inside];
+  const expected = selfMountEntries(mounts.flatMap(([path, kind]) => (kind === "guarded" ? path : [])));
+  return [
+    ...["/bin/sh", "-c", OUTER, enclosure.setAsideFolder, ...watched, "--"],
+    ...[bwrap, ...options, "--chdir", enclosure.cwd, "--"],
+    ...["/bin/sh", "-c", INNER, "sandbox", ...expected, "--", ...argv],
+  ];
 }

@@ -3,9 +3,10 @@ import type { CommandResult } from "../../launcher/command.ts";
 import { isHidden } from "../judge-path.ts";
 import { below, destinationOf } from "../paths.ts";
 import type { Workspace } from "../workspace.ts";
-import { SET_ASIDE_NOTE } from "./bubblewrap.ts";
+import { SET_ASIDE_NOTE } from "./shell-scripts.ts";
 
-const TAIL_CHARS = 8_000;
+/** A command that succeeded may just be quoting an error, but one at its very end was hidden by a pipe or a `;`. */
+const TAIL_CHARS = { failed: 8_000, succeeded: 400 };
 const NO_NETWORK =
   /Network is unreachable|ENETUNREACH|EAI_AGAIN|ENOTFOUND|ECONNREFUSED|Connection refused|(Could not|Couldn't|Failed to|unable to) (resolve|connect)|name resolution|Name or service not known|nodename nor servname|no such host|fetch failed/i;
 const READ_ONLY = /Read-only file system|EROFS|Device or resource busy|EBUSY/i;
@@ -23,9 +24,7 @@ function explainLine(line: string, workspace: Workspace): string | undefined {
   if (!isWrite && !UNREADABLE.test(line)) return undefined;
   for (const path of pathsIn(line, workspace)) {
     const name = below(workspace.root, path) || path;
-    const rule =
-      workspace.ruleFor("deny", isWrite ? ["Edit", "Read"] : ["Read"], path) ??
-      workspace.ruleFor("ask", isWrite ? ["Edit", "Read"] : ["Read"], path);
+    const rule = workspace.restriction(isWrite ? ["Edit", "Read"] : ["Read"], path);
     if (rule)
       return `The sandbox keeps commands from ${name}, because of the rule ${rule.text} in the permissions setting.`;
     if (workspace.isState(path)) return "The sandbox hides the state folder. No setting opens it.";
@@ -33,7 +32,7 @@ function explainLine(line: string, workspace: Workspace): string | undefined {
       return "The sandbox keeps the main checkout and its git folder read-only. No setting changes that: the task's work is committed for it.";
     }
     if (isWrite && workspace.isProtected(path)) {
-      return `The sandbox keeps ${name} read-only. No sandbox setting changes that: use a file tool, which asks, or another mode.`;
+      return `The sandbox keeps ${name} read-only. No sandbox setting changes that: it takes a file tool, which asks, or another mode.`;
     }
     if (isHidden(workspace, path))
       return `The sandbox hides ${name}. The setting sandbox.readablePaths would allow reading it.`;
@@ -44,8 +43,9 @@ function explainLine(line: string, workspace: Workspace): string | undefined {
 }
 
 /** A block looks like any other failure to the program, so this goes by what it printed. */
-export function explainBlock(workspace: Workspace, { stdout, stderr }: CommandResult): string | undefined {
-  const output = `${stdout.slice(-TAIL_CHARS)}\n${stderr.slice(-TAIL_CHARS)}`;
+export function explainBlock(workspace: Workspace, { stdout, stderr, exitCode }: CommandResult): string | undefined {
+  const tail = TAIL_CHARS[exitCode === 0 ? "succeeded" : "failed"];
+  const output = `${stdout.slice(-tail)}\n${stderr.slice(-tail)}`;
   const notes = new Set(output.split("\n").flatMap((line) => explainLine(line, workspace) ?? []));
   if (output.includes(SET_ASIDE_NOTE))
     notes.add("Commands in the sandbox may not create protected files: use a file tool, which asks.");

@@ -1,9 +1,9 @@
-import { basename, dirname, join, resolve } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { Fault } from "../../core/fault.ts";
 import { isHidden } from "../judge-path.ts";
 import { pathsNamedBy } from "../path-rules.ts";
 import { destinationOf, entryAt, isInside, linkTarget } from "../paths.ts";
-import { GOVERNING_NAMES, isEnvFile, isGoverningName } from "../protected-paths.ts";
+import { GOVERNING_NAMES, isEnvFile } from "../protected-paths.ts";
 import { type Finding, survey } from "../survey.ts";
 import type { Workspace } from "../workspace.ts";
 
@@ -14,7 +14,7 @@ export interface Layout {
   /** Read-only where they would be writable. Unlike `readOnly`, this never opens what is hidden. */
   guarded: string[];
   hidden: string[];
-  /** Folders that may not be renamed, since a rule's path runs through them. */
+  /** Folders that may not be renamed, since that would take a protected path out of sight. */
   pinned: string[];
   /** Protected paths in writable folders that must stay as they are: absent, or a link to `target`. */
   watched: { path: string; target?: string }[];
@@ -36,98 +36,106 @@ export async function surveyForSandbox(workspace: Workspace, folder: string, isS
   });
 }
 
+/** A command could point a link in the workspace anywhere, so a setting does not follow one. */
+function placeOf(workspace: Workspace, setting: string): string {
+  const inside = resolve(workspace.root, setting);
+  return !setting.startsWith("~") && workspace.holds(inside) ? inside : workspace.ground.settingPath(setting);
+}
+
+const isFolder = (path: string): boolean => entryAt(path)?.isDirectory() ?? false;
+
+class Planner {
+  readonly layout: Layout = { writable: [], readOnly: [], guarded: [], hidden: [], pinned: [], watched: [] };
+  readonly #workspace: Workspace;
+  /** The workspace and the folders that settings add to it. */
+  readonly #own: string[];
+  /** What the sandbox settings name. */
+  readonly #opened: string[];
+
+  constructor(workspace: Workspace) {
+    const { ground, worktree } = workspace;
+    const { readablePaths, writablePaths } = ground.options.settings.sandbox;
+    const readable = readablePaths.map((path) => placeOf(workspace, path));
+    const writable = writablePaths.map((path) => placeOf(workspace, path)).filter((path) => !workspace.holds(path));
+    this.#workspace = workspace;
+    this.#opened = [...readable, ...writable].filter(
+      (path) => !workspace.isState(path) && !workspace.ruleFor("deny", ["Read"], path),
+    );
+    this.#own = [...workspace.folders, ...writable].filter(
+      (path) => !workspace.isCheckout(path) && !workspace.isState(path) && entryAt(path),
+    );
+
+    for (const folder of this.#own) {
+      const isRestricted = workspace.restriction(["Edit"], `${folder}/`);
+      (isRestricted ? this.layout.readOnly : this.layout.writable).push(folder);
+    }
+    if (worktree) this.layout.readOnly.push(worktree.checkout, worktree.gitFolder);
+    this.layout.readOnly.push(...this.#opened.filter((path) => !this.#isOwn(path)));
+  }
+
+  #isOwn(path: string): boolean {
+    return this.#own.some((folder) => isInside(folder, path));
+  }
+
+  #pinParents(path: string): void {
+    for (let folder = dirname(path); this.#isOwn(folder) && !this.#own.includes(folder); folder = dirname(folder)) {
+      this.layout.pinned.push(folder);
+    }
+  }
+
+  /** Keeps a path as it is, even if that is absent. */
+  guard(path: string): void {
+    if (!this.#isOwn(path) || this.#own.some((folder) => isInside(path, folder))) return;
+    const [real, target] = [destinationOf(path), linkTarget(path)];
+    if (target || (!entryAt(path) && real === path && entryAt(dirname(path))))
+      this.layout.watched.push({ path, target });
+    if (entryAt(real) && this.#isOwn(real)) this.layout.guarded.push(real);
+    this.#pinParents(path);
+    this.#pinParents(real);
+  }
+
+  hide(path: string): void {
+    const real = destinationOf(path);
+    if (!this.#opened.includes(path) && !this.#opened.includes(real)) this.layout.hidden.push(real);
+  }
+
+  /** For a path that is known by its name, and not found by looking. */
+  hideIfSecret(path: string): void {
+    if (isHidden(this.#workspace, isFolder(path) ? `${path}/` : path)) this.hide(path);
+  }
+}
+
 /** `surveyAround` looks in a folder that the command can only read, and may answer from a moment ago. */
 export async function layoutOf(
   workspace: Workspace,
   surveyAround: (folder: string) => Promise<Finding[]>,
 ): Promise<Layout> {
   const { ground, top } = workspace;
-  const { sandbox } = ground.options.settings;
-  // A command could point a link in the workspace anywhere, so settings do not follow one.
-  const placeOf = (path: string): string =>
-    !path.startsWith("~") && workspace.holds(resolve(workspace.root, path))
-      ? resolve(workspace.root, path)
-      : ground.settingPath(path);
-  const readable = sandbox.readablePaths.map(placeOf);
-  const extra = sandbox.writablePaths.map(placeOf).filter((path) => !workspace.holds(path));
-  const own = [...workspace.folders, ...extra].filter(
-    (path) => !workspace.isCheckout(path) && !workspace.isState(path) && entryAt(path),
-  );
-  const isOwn = (path: string): boolean => own.some((folder) => isInside(folder, path));
-  const layout: Layout = {
-    writable: [],
-    readOnly: [],
-    guarded: [],
-    hidden: [...ground.stateFolders],
-    pinned: [],
-    watched: [],
-  };
-
-  const pin = (path: string): void => {
-    for (let folder = dirname(path); isOwn(folder) && !own.includes(folder); folder = dirname(folder))
-      layout.pinned.push(folder);
-  };
-  const guard = (path: string): void => {
-    const entry = entryAt(path);
-    const isLink = entry?.isSymbolicLink();
-    if (isOwn(path) && (isLink || (!entry && destinationOf(path) === path && entryAt(dirname(path))))) {
-      layout.watched.push({ path, target: isLink ? linkTarget(path) : undefined });
-      pin(path);
-    }
-    if (entry && isOwn(destinationOf(path))) layout.guarded.push(destinationOf(path));
-  };
-  const hide = (path: string): void => {
-    const isOpened =
-      [...readable, ...extra].some((opened) => opened === path || opened === destinationOf(path)) &&
-      !workspace.ruleFor("deny", ["Read"], path);
-    if (!isOpened) layout.hidden.push(destinationOf(path));
-  };
-  const isRestricted = (path: string): boolean =>
-    ["deny" as const, "ask" as const].some((list) => workspace.ruleFor(list, ["Edit"], path));
-
-  for (const folder of own) (isRestricted(`${folder}/`) ? layout.readOnly : layout.writable).push(folder);
-  if (workspace.worktree) layout.readOnly.push(workspace.worktree.checkout, workspace.worktree.gitFolder);
-  layout.readOnly.push(
-    ...readable.filter(
-      (path) => !workspace.isState(path) && !isOwn(path) && !workspace.ruleFor("deny", ["Read"], path),
-    ),
-  );
-
   const rules = [...ground.pathRules.deny, ...ground.pathRules.ask];
   const named = rules.flatMap((rule) => pathsNamedBy(rule, workspace.bases));
-  const around = [workspace.worktree?.checkout ?? ground.project].filter((folder) => !isInside(top, folder));
-  const surveys = [
+  const project = workspace.worktree?.checkout ?? ground.project;
+  const surveys = await Promise.all([
     ...workspace.folders.map((folder) => surveyForSandbox(workspace, folder)),
-    ...around.map(surveyAround),
+    isInside(top, project) ? [] : surveyAround(project),
     // A wildcard from `/` or `~` would mean a walk of the whole machine before each command.
-    ...rules.flatMap(({ start }) =>
+    ...rules.map(({ start }) =>
       start && !named.includes(start) ? surveyForSandbox(workspace, start, isInside(start, ground.home)) : [],
     ),
-  ];
-  for (const { path, ...found } of (await Promise.all(surveys)).flat()) {
+  ]);
+
+  const planner = new Planner(workspace);
+  const guarded = new Set([...named, ...ground.startupFiles, ...ground.credentials, ...ground.stateFolders]);
+  for (const folder of [top, ...workspace.bases]) {
+    for (const name of [...GOVERNING_NAMES, ...ENV_FILES]) guarded.add(join(folder, name));
+  }
+  for (const { path, ...found } of surveys.flat()) {
     // A link named `.env` that leads to a folder holds no secret, and must not blank that folder out.
-    if (found.isHidden && !(found.isLink && entryAt(destinationOf(path))?.isDirectory())) hide(path);
-    if (found.isGuarded || found.isHidden) guard(path);
-    const isByName = isEnvFile(path) || isGoverningName(basename(path));
-    if ((found.isGuarded || found.isHidden) && !isByName && rules.some(({ pattern }) => pattern?.includes("/")))
-      pin(path);
+    if (found.isHidden && !(found.isLink && isFolder(destinationOf(path)))) planner.hide(path);
+    if (found.isHidden || found.isGuarded) guarded.add(path);
   }
-  for (const path of [...named, ...ground.credentials, ...ground.stateFolders]) {
-    if (isHidden(workspace, entryAt(path)?.isDirectory() ? `${path}/` : path)) hide(path);
-  }
-  const atRoots = [top, ...workspace.bases].flatMap((folder) =>
-    [...GOVERNING_NAMES, ...ENV_FILES].map((name) => join(folder, name)),
-  );
-  for (const path of new Set([
-    ...atRoots,
-    ...named,
-    ...ground.startupFiles,
-    ...ground.credentials,
-    ...ground.stateFolders,
-  ])) {
-    if (!isOwn(path) || isInside(path, top) || extra.includes(path)) continue;
-    guard(path);
-    if (entryAt(path)) pin(path);
-  }
-  return layout;
+  // A Python environment may be a folder named `.env`.
+  for (const path of guarded) if (!(isEnvFile(path) && isFolder(path))) planner.guard(path);
+  for (const path of [...named, ...ground.credentials]) planner.hideIfSecret(path);
+  for (const path of ground.stateFolders) planner.hide(path);
+  return planner.layout;
 }

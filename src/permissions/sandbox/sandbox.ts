@@ -13,6 +13,8 @@ import { inSeatbelt, SANDBOX_EXEC } from "./seatbelt.ts";
 
 const IS_MAC = process.platform === "darwin";
 const CHORE = { owner: "sandbox", timeoutMs: 60_000, maxOutputBytes: 4096 };
+/** A signal ends all that is inside at once, but the shell outside still has protected paths to restore. */
+const TIDYING_MS = 5000;
 const SHARED_SURVEY_MS = 1000;
 
 /** Tools that fail outright when their cache in the home folder is read-only. */
@@ -103,7 +105,8 @@ export class Sandbox {
       cwd: command.cwd,
     };
     const replaced = await this.#indexWithoutHidden(workspace, room, program, enclosure);
-    return { ...command, env, argv: inBubblewrap(program, { ...enclosure, replaced }, command.argv) };
+    const argv = inBubblewrap(program, { ...enclosure, replaced }, command.argv);
+    return { ...command, env, argv, graceMs: TIDYING_MS };
   }
 
   /** Hundreds of tasks share one checkout. */

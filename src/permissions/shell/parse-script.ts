@@ -121,6 +121,12 @@ class Reader {
         if (node.prefix === "!" || node.index || /^(:|:?=)$/.test(operator)) script.isIntricate = true;
         break;
       }
+      case "HereDocBody":
+      case "HereString":
+        // These would show a variable's value to a command that is free only because its words are known.
+        if (/\$[\w{]/.test(node.type === "HereString" ? (node.target?.text ?? "") : node.parts ? node.text : ""))
+          script.isIntricate = true;
+        break;
       case "Assignment":
         if (node.index || node.value.type === "ArrayValue") script.isIntricate = true;
         break;

@@ -125,7 +125,8 @@ function inFind(args: readonly Arg[]): Inner | undefined {
     // One last `-exec` is the same as listing the files and handing them on.
     isTransparent = commands.length === 0 && action.value === "-exec" && end === args.length - 1;
     const source = [...args.slice(0, start), { text: "-print0", value: "-print0" }];
-    const feed = isTransparent ? { source, separator: /\0/ } : undefined;
+    const isQuiet = !args.slice(0, start).some(({ value = "" }) => /^-(print|ls)/.test(value));
+    const feed = isTransparent && isQuiet ? { source, separator: /\0/ } : undefined;
     if (isTransparent) commands.push({ args: source });
     const inner = filled(args.slice(start + 1, end < 0 ? undefined : end), "{}", feed);
     commands.push({ args: inner, isElsewhere: action.value?.endsWith("dir") });

@@ -1,0 +1,42 @@
+// The two shells around a command in bubblewrap. They call `command -p`, since the PATH may hold an agent's folders.
+
+export const SET_ASIDE_NOTE = "is protected, so the sandbox moved it to";
+
+/**
+ * Outside the sandbox: `sh -c OUTER folder (path target)… -- bwrap…`. A mount cannot forbid a name without leaving a
+ * file of that name in the project, so what appears under a protected name is moved to `folder` afterwards, and a
+ * link is put back. On a signal it pauses first, for the sandbox's processes to be gone.
+ */
+export const OUTER = `trap 'trap "" TERM INT HUP; command -p sleep 0.1' TERM INT HUP
+enter() { while [ "$1" != -- ]; do shift 2; done; shift; "$@"; }
+restore() {
+  [ -L "$1" ] && [ "$(command -p readlink -- "$1")" = "$2" ] && return
+  command -p chmod u+wx -- "\${1%/*}"
+  cd -P -- "\${1%/*}" && [ "$PWD" = "\${1%/*}" ] || return
+  name=./\${1##*/}
+  if [ -e "$name" ] || [ -L "$name" ]; then
+    command -p mkdir -p "$0" && kept=$(command -p mktemp -d "$0/XXXXXX") && command -p mv -f "$name" "$kept" ||
+      { kept=$PWD/set-aside-$$; command -p mv -fT "$name" "$kept"; }
+    echo "$1 ${SET_ASIDE_NOTE} $kept" >&2
+    [ "$status" != 0 ] || status=1
+  fi
+  [ -z "$2" ] || command -p ln -sT -- "$2" "$name"
+}
+enter "$@"; status=$?
+trap "" TERM INT HUP PIPE
+while [ "$1" != -- ]; do
+  if [ -n "$2" ] || [ -e "$1" ] || [ -L "$1" ] || [ ! -x "\${1%/*}" ]; then restore "$1" "$2"; fi
+  shift 2
+done
+exit "$status"`;
+
+/**
+ * Inside: `sh -c INNER sandbox mount… -- command…`. Bubblewrap follows links, so a background job that swaps a
+ * protected path for one could have a hidden file mounted in its place: each such mount must be in the kernel's table.
+ * As process 1, this shell's end is the end of every process in the sandbox, before bubblewrap returns.
+ */
+export const INNER = `[ "$1" = -- ] || mounts=$(command -p cat /proc/self/mountinfo)
+while [ "$1" != -- ]; do
+  case $mounts in *"$1"*) shift ;; *) echo "A protected path changed as the sandbox started. Run the command again." >&2; exit 125 ;; esac
+done
+shift; "$@"; exit $?`;
