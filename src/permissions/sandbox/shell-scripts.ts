@@ -11,7 +11,7 @@ export const OUTER = `trap 'trap "" TERM INT HUP; command -p sleep 0.1' TERM INT
 enter() { while [ "$1" != -- ]; do shift 2; done; shift; "$@"; }
 restore() {
   [ -L "$1" ] && [ "$(command -p readlink -- "$1")" = "$2" ] && return
-  command -p chmod u+wx -- "\${1%/*}"
+  command -p chmod u+rwx -- "\${1%/*}"
   cd -P -- "\${1%/*}" && [ "$PWD" = "\${1%/*}" ] || return
   name=./\${1##*/}
   if [ -e "$name" ] || [ -L "$name" ]; then
