@@ -1,7 +1,7 @@
 import { compileAnswerSchema } from "../core/answer-schema.ts";
 import { Fault, type FaultData } from "../core/fault.ts";
 import { isWithin } from "../core/ids.ts";
-import { plural } from "../core/text.ts";
+import { oneLine, plural } from "../core/text.ts";
 import { deferred } from "../core/waiting.ts";
 import { loadRecording } from "../journal/recording.ts";
 import { noteSession } from "../journal/session-index.ts";
@@ -58,6 +58,7 @@ export class Batch implements Resident {
   private latest?: Promise<BatchSummary>;
   private starting?: Promise<Scheduler>;
   private scheduler?: Scheduler;
+  private isUnderReview = false;
 
   constructor(
     readonly crew: Crew,
@@ -71,6 +72,11 @@ export class Batch implements Resident {
 
   /** Resolves once all is checked and the first tasks have started. When it throws, nothing has run. */
   async start(spec: BatchSpec, context: ClientContext): Promise<BatchStart> {
+    if (this.isUnderReview) {
+      throw new Fault("busy", `${this.crew.id} is being landed or cleaned.`, {
+        remedy: "Try again when that is done.",
+      });
+    }
     if (this.current) {
       await this.starting;
       return { isAttached: true, notices: [] };
@@ -90,6 +96,14 @@ export class Batch implements Resident {
       });
     await Promise.race([this.starting, this.current]);
     return { isAttached: false, notices };
+  }
+
+  /** For landing and cleaning, during which no run may start. */
+  exclusively<T>(work: () => Promise<T>): Promise<T> {
+    this.isUnderReview = true;
+    return work().finally(() => {
+      this.isUnderReview = false;
+    });
   }
 
   /** Of the run under way, or else of the last. */
@@ -158,9 +172,8 @@ export class Batch implements Resident {
     const share = checkedShare([...crew.setup.settings.batch.share, ...spec.share]);
     const workshop = new Workshop(crew, share);
     const placement = await placeTasks(todo, { ...spec, share }, workshop);
-    const used = tasks.flatMap(({ id }) => ledger.entries.get(id)?.started.checkout ?? []);
     // A repository that has been moved or deleted has nothing to sweep.
-    for (const checkout of new Set(used)) await workshop.sweep(checkout, ledger).catch(() => {});
+    for (const checkout of ledger.checkouts) await workshop.sweep(checkout, ledger).catch(() => {});
     notices.push(...crew.setup.notices, ...(await this.noticesFor(todo, finished.length)), ...placement.notices);
 
     const results = new Results(crew.services.home, spec);
@@ -186,6 +199,7 @@ export class Batch implements Resident {
       const rest = `${todo.length} to do${open > 0 ? `, of which ${open} go on from their last step` : ""}`;
       notices.push(`Resuming: ${plural(finished, "task")} already succeeded, ${rest}. --fresh starts over.`);
     }
+    for (const text of this.ledger.corrections) notices.push(`Tasks are still told: ${oneLine(text, 200)}`);
     if (mode === "auto" && todo.length > 0 && !(await policy.canConfine())) {
       notices.push(
         "There is no sandbox here: agents may edit files, their commands need --allow, and checks run unconfined.",

@@ -42,8 +42,10 @@ export const taskAgentOf = (agentId: string): string => agentId.split(".", 2).jo
 export class Ledger {
   readonly entries = new Map<string, Entry>();
   readonly corrections: string[] = [];
-  /** Path → its checkout, for the worktrees that hold what no commit does. */
-  readonly keptWorktrees = new Map<string, string>();
+  /** The repositories that tasks have had worktrees of. */
+  readonly checkouts = new Set<string>();
+  /** Those that hold what no commit does. */
+  readonly keptWorktrees = new Set<string>();
   /** Of the latest run. */
   started?: EventOf<"batch.started">;
   agentCount = 0;
@@ -68,6 +70,7 @@ export class Ledger {
       case "task.steered":
       case "task.checking":
       case "task.checked":
+      case "task.landed":
       case "task.set_aside": {
         const entry = this.entries.get(record.id);
         if (entry) advance(entry, record);
@@ -95,6 +98,7 @@ export class Ledger {
     };
     this.entries.set(started.id, { started, progress, followsLanded: earlier?.followsLanded ?? false });
     this.progressByAgent.set(started.agentId, progress);
+    if (started.checkout) this.checkouts.add(started.checkout);
     this.agentCount++;
   }
 
@@ -106,7 +110,7 @@ export class Ledger {
     if (result.status === "stopped") return;
     entry.commit = commit;
     entry.branch = result.branch ?? undefined;
-    if (result.keptWorktree) this.keptWorktrees.set(result.keptWorktree, entry.started.checkout ?? "");
+    if (result.keptWorktree) this.keptWorktrees.add(result.keptWorktree);
     this.close(entry, forget);
   }
 
@@ -134,6 +138,7 @@ export class Ledger {
 function advance(entry: Entry, record: JournalRecord): void {
   const { progress } = entry;
   if (record.type === "task.set_aside") Object.assign(entry, { setAside: record.reason, followsLanded: true });
+  if (record.type === "task.landed") entry.setAside = undefined;
   if (!progress) return;
   if (record.type === "task.prepared") {
     progress.isPrepared = true;

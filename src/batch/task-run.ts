@@ -80,11 +80,11 @@ export class TaskRun {
     return true;
   }
 
-  /** Hands on the batch's corrections that it has not had. */
+  /** Hands on the batch's corrections that it has not had. Before its first turn, they join its prompt. */
   catchUp(): void {
     const { corrections } = this.rules.ledger;
     const missed = corrections.slice(this.progress.corrections);
-    if (missed.length === 0 || !this.steer(missed.join("\n\n"))) return;
+    if (missed.length === 0 || !this.agent?.state.turn || !this.steer(missed.join("\n\n"))) return;
     this.record({ type: "task.steered", id: this.task.id, count: corrections.length });
   }
 
@@ -147,7 +147,9 @@ export class TaskRun {
     if (turn) return agent.resume();
     const { prompt, verify } = this.task;
     const check = verify && `When you finish, this check is run in your folder, and it must pass:\n${verify}`;
-    const parts = [prompt, ...inheritance.answers(), check, this.rules.schema?.instruction];
+    const { corrections } = this.rules.ledger;
+    if (corrections.length > 0) this.record({ type: "task.steered", id: this.task.id, count: corrections.length });
+    const parts = [prompt, ...corrections, ...inheritance.answers(), check, this.rules.schema?.instruction];
     return agent.turn(parts.filter(Boolean).join("\n\n"));
   }
 

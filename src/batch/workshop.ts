@@ -53,7 +53,7 @@ export class Workshop {
     const open = [...ledger.entries.values()].filter(({ progress }) => progress?.isPrepared);
     const needed = new Set([
       ...open.map(({ started }) => started.agentId.replace(".", "-")),
-      ...[...ledger.keptWorktrees.keys()].map((path) => basename(path)),
+      ...[...ledger.keptWorktrees].map((path) => basename(path)),
     ]);
     const kept = [];
     for (const name of await Worktree.namesIn(await this.repository(checkout), `${this.crew.id}-`)) {
@@ -73,7 +73,7 @@ export class Workshop {
     const { head } = worktree.repository;
     const [first = head, ...rest] = setsUpFirst ? [head, ...commits] : commits;
     await worktree.create(first);
-    await worktree.share(this.share, task.cwd);
+    await this.link(site);
     if (setsUpFirst) await this.setUp(site);
     for (const commit of rest) {
       const conflicts = await worktree.merge(commit, `Merge the work that ${oneLine(task.id, 60)} starts from`, "--ff");
@@ -84,6 +84,10 @@ export class Workshop {
     }
     if (!setsUpFirst) await this.setUp(site);
     return rest.length === 0 && task.setup === undefined ? first : worktree.head();
+  }
+
+  async link({ worktree, task }: Site): Promise<void> {
+    await worktree?.share(this.share, task.cwd);
   }
 
   /** Runs the task's check, inside the sandbox where there is one. */

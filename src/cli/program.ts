@@ -31,7 +31,9 @@ export function program(): Command {
       "Run one prompt to its end; - reads it from stdin",
       'runtime run "Fix the failing test"',
     ),
-  ).action(async (prompt, flags) => (await import("./commands/run.ts")).run(prompt, flags));
+  )
+    .option("--schema <file>", "a JSON Schema that the answer must fit")
+    .action(async (prompt, flags) => (await import("./commands/run.ts")).run(prompt, flags));
   withBatchFlags(
     define(
       root,
@@ -105,6 +107,19 @@ export function program(): Command {
     .option("--batches", "batches too, whose finished tasks would then run again")
     .option("--dry-run", "only list them")
     .action(async (flags) => (await import("./commands/prune.ts")).prune(flags));
+  root.commandsGroup("After a batch (named by its file, its --name or its id):");
+  define(root, "results <batch>", "Print its results, or write them as CSV", "runtime results tasks.csv --out done.csv")
+    .option("--out <file>", "write them here: JSONL, or CSV for a .csv name")
+    .action(async (id, flags) => (await import("./commands/batch-review.ts")).results(id, flags));
+  define(root, "diff <batch>", "Show what its tasks changed, or one task", "runtime diff tasks.csv --stat")
+    .option("--stat", "only the files and their counts of lines")
+    .action(async (id, flags) => (await import("./commands/batch-review.ts")).diff(id, flags));
+  define(root, "land <batch>", "Merge and check its successes on an integration branch", "runtime land tasks.csv")
+    .option("--verify <command>", "check each merge with this, not with the task's own check")
+    .action(async (id, flags) => (await import("./commands/batch-review.ts")).land(id, flags));
+  define(root, "clean <batch>", "Remove its branches that have been merged", "runtime clean tasks.csv")
+    .option("--force", "also remove its unmerged branches and kept worktrees, losing their work")
+    .action(async (id, flags) => (await import("./commands/batch-review.ts")).clean(id, flags));
 
   root.commandsGroup("Daemon and settings:");
   define(root, "status", "Show the daemon's workers, pools and live agents", "runtime status --json").action(

@@ -30,12 +30,13 @@ export async function compileAnswerSchema(schema: unknown): Promise<AnswerSchema
     throw refuse(messageOf(error));
   }
 
+  const instruction = `Your last reply must be only a JSON value that is valid against this JSON Schema:\n${text}`;
   const reject = (problem: string): { problem: string; feedback: string } => ({
     problem,
-    feedback: `${problem}\nReply again with only the corrected JSON.`,
+    feedback: `${problem}\n${instruction}`,
   });
   return {
-    instruction: `Your last reply must be only a JSON value that is valid against this JSON Schema:\n${text}`,
+    instruction,
     check(answer) {
       let value: unknown;
       try {

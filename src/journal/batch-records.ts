@@ -63,4 +63,6 @@ export const BATCH_EVENTS = [
   event("task.ended", { result: TaskResult, cause: z.string().optional(), commit: z.string().optional() }),
   /** Its branch could not be landed, so its next attempt starts from the integration branch. */
   event("task.set_aside", { id: z.string(), reason: z.string() }),
+  /** A later landing took its branch after all. */
+  event("task.landed", { id: z.string() }),
 ] as const;

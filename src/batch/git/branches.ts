@@ -39,6 +39,9 @@ export async function tipOf(repository: Repository, branch: string): Promise<str
   return (await repository.attempt(["rev-parse", "-q", "--verify", `refs/heads/${branch}`])).stdout.trim() || undefined;
 }
 
+export const contains = async (repository: Repository, tip: string, commit: string): Promise<boolean> =>
+  (await repository.attempt(["merge-base", "--is-ancestor", commit, tip])).exitCode === 0;
+
 /** Git keeps branches as paths, so one named `runtime` would fail every task at its very end. */
 export async function checkRoomForBranches(repository: Repository): Promise<void> {
   if (!(await tipOf(repository, "runtime"))) return;

@@ -1,5 +1,6 @@
 import { text as readAll } from "node:stream/consumers";
 import { connectOrHost } from "../../client/connect.ts";
+import { answerToSchema } from "../../client/schema-turns.ts";
 import { SessionClient } from "../../client/session-client.ts";
 import { describeFault, Fault, faultData } from "../../core/fault.ts";
 import { NO_USAGE } from "../../core/usage.ts";
@@ -11,7 +12,9 @@ import { cancelOnSignal } from "../signals.ts";
 import { askAtTerminal, isAtTerminal } from "../terminal-questions.ts";
 import { showEvents } from "../views/show-events.ts";
 
-export async function run(argument: string | undefined, flags: SessionFlags): Promise<void> {
+type RunFlags = SessionFlags & { schema?: string };
+
+export async function run(argument: string | undefined, flags: RunFlags): Promise<void> {
   let sessionId: string | null = null;
   try {
     await runOnce(argument, flags, (id) => {
@@ -25,7 +28,7 @@ export async function run(argument: string | undefined, flags: SessionFlags): Pr
   }
 }
 
-async function runOnce(argument: string | undefined, flags: SessionFlags, onOpen: (id: string) => void): Promise<void> {
+async function runOnce(argument: string | undefined, flags: RunFlags, onOpen: (id: string) => void): Promise<void> {
   const context = clientContext(flags);
   const id = await chosenSession(flags, context);
   const prompt = argument === "-" ? (await readAll(process.stdin)).trimEnd() : argument;
@@ -34,6 +37,7 @@ async function runOnce(argument: string | undefined, flags: SessionFlags, onOpen
       remedy: 'Give one, as in `runtime run "Fix the failing test"`, or `-` to read it from stdin.',
     });
   }
+  const schema = flags.schema && (await (await import("../schema-file.ts")).readSchemaFile(flags.schema)).schema;
   const canAnswer = argument !== "-" && isAtTerminal();
   const connection = await connectOrHost(context);
   try {
@@ -42,7 +46,9 @@ async function runOnce(argument: string | undefined, flags: SessionFlags, onOpen
     const show = showEvents(session, flags.json, { showsResults: false });
     cancelOnSignal(connection, () => session.interrupt());
     if (canAnswer) askAtTerminal(connection, session.opened.questions);
-    const result = await (prompt === undefined ? session.resume() : session.prompt(prompt));
+    const result = schema
+      ? await answerToSchema(session, prompt, schema)
+      : await (prompt === undefined ? session.resume() : session.prompt(prompt));
     connection.events.removeAllListeners("event");
     show({ agent: session.id, ...result });
     process.exitCode = statusForResult(result);

@@ -1,0 +1,39 @@
+import { existsSync } from "node:fs";
+import type { Crew } from "../orchestrator/crew.ts";
+import { branchesOf, deleteBranches, integrationBranch } from "./git/branches.ts";
+import type { Ledger } from "./ledger.ts";
+import { Workshop } from "./workshop.ts";
+
+export interface Cleaning {
+  removed: string[];
+  kept: { name: string; why: string }[];
+}
+
+/** Removes the branches whose work is in the checkout's commit or the integration branch; `isForced`, all that it made. */
+export async function cleanBatch(crew: Crew, ledger: Ledger, isForced: boolean): Promise<Cleaning> {
+  const label = ledger.started?.label ?? "";
+  const integration = integrationBranch(label);
+  const workshop = new Workshop(crew, []);
+  const cleaning: Cleaning = { removed: [], kept: [] };
+  for (const checkout of [...ledger.checkouts].filter((folder) => existsSync(folder))) {
+    const repository = await workshop.repository(checkout);
+    for (const worktree of await workshop.sweep(checkout, ledger)) {
+      const why = ledger.keptWorktrees.has(worktree.path) ? "holds what no commit does" : "its task is unfinished";
+      if (isForced || !worktree.exists) await worktree.remove().then(() => cleaning.removed.push(worktree.path));
+      else cleaning.kept.push({ name: worktree.path, why });
+    }
+    const all = await branchesOf(repository, label);
+    const merged = await branchesOf(repository, label, repository.head);
+    const tip = all.get(integration)?.commit;
+    const landed = tip && (await branchesOf(repository, label, tip));
+    const doomed = [...all].filter(([name, { isCheckedOut }]) => {
+      const isSaved = merged.has(name) || (name !== integration && landed && landed.has(name));
+      const why = isCheckedOut ? "checked out" : isSaved || isForced ? undefined : "not merged";
+      if (why) cleaning.kept.push({ name, why });
+      return !why;
+    });
+    await deleteBranches(repository, doomed);
+    cleaning.removed.push(...doomed.map(([name]) => name));
+  }
+  return cleaning;
+}

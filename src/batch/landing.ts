@@ -1,0 +1,146 @@
+// Merges the successful branches, one by one, into an integration branch. The user's checkout is never touched.
+import { Fault } from "../core/fault.ts";
+import { oneLine } from "../core/text.ts";
+import type { Crew } from "../orchestrator/crew.ts";
+import { type Branch, branchesOf, contains, integrationBranch, setBranch } from "./git/branches.ts";
+import type { Worktree } from "./git/worktree.ts";
+import type { Entry, Ledger } from "./ledger.ts";
+import { isSuccess } from "./result.ts";
+import { inDependencyOrder } from "./task.ts";
+import { Workshop } from "./workshop.ts";
+
+export interface Landed {
+  id: string;
+  /** `merged` means by an earlier landing, or by the user. */
+  status: "landed" | "merged" | "set aside" | "left out";
+  reason?: string;
+}
+
+export interface Landing {
+  branch: string;
+  /** The repositories in which that branch holds something to merge. */
+  checkouts: string[];
+  tasks: Landed[];
+}
+
+interface Options {
+  /** In place of each task's own check. */
+  verify?: string;
+  signal: AbortSignal;
+  onTask(landed: Landed): void;
+}
+
+/** Each merge that passes moves the branch, so a landing that is stopped goes on where it was. */
+export async function landBatch(
+  crew: Crew,
+  ledger: Ledger,
+  ids: readonly string[],
+  options: Options,
+): Promise<Landing> {
+  const { label = "", share = [] } = ledger.started ?? {};
+  const workshop = new Workshop(crew, share);
+  const landing: Landing = { branch: integrationBranch(label), checkouts: [], tasks: [] };
+  const entries = ids.flatMap((id) => ledger.entries.get(id) ?? []);
+  const known = new Set(entries.map(({ started }) => started.id));
+  const tasks = entries.map((entry) => {
+    const { id, after } = entry.started;
+    return { id, after: after?.filter((earlier) => known.has(earlier)), entry };
+  });
+  const landers = new Map<string, Lander>();
+  const notLanded = new Map<string, Landed["status"]>();
+  try {
+    for (const { id, after, entry } of inDependencyOrder(tasks)) {
+      options.signal.throwIfAborted();
+      const { checkout } = entry.started;
+      const blocker = after?.find((earlier) => notLanded.has(earlier));
+      // Its branch holds the work of those that it comes after, so it shares their fate.
+      const fate = blocker === undefined ? undefined : notLanded.get(blocker);
+      if (fate || !isSuccess(entry.status)) notLanded.set(id, fate ?? "left out");
+      if (!isSuccess(entry.status) || checkout === undefined || !entry.branch) continue;
+      const lander = landers.get(checkout) ?? (await Lander.open(workshop, ledger, checkout, crew.id, label));
+      landers.set(checkout, lander);
+      const landed: Landed = (await lander.holds(entry))
+        ? { id, status: "merged" }
+        : fate
+          ? { id, status: fate, reason: `It comes after ${blocker}, which did not land.` }
+          : { id, ...(await lander.land(entry, options)) };
+      if (landed.reason) notLanded.set(id, landed.status);
+      else notLanded.delete(id);
+      if (landed.status === "set aside")
+        crew.record(crew.id, { type: "task.set_aside", id, reason: landed.reason ?? "" });
+      else if (!landed.reason && entry.setAside) crew.record(crew.id, { type: "task.landed", id });
+      await crew.journal.written();
+      landing.tasks.push(landed);
+      options.onTask(landed);
+    }
+  } finally {
+    await crew.services.launcher.endOwnedBy(crew.id);
+    for (const { worktree } of landers.values()) await worktree.remove();
+  }
+  for (const [checkout, { tip, worktree }] of landers)
+    if (tip !== worktree.repository.head) landing.checkouts.push(checkout);
+  return landing;
+}
+
+/** The integration branch of one repository. */
+class Lander {
+  static async open(
+    workshop: Workshop,
+    ledger: Ledger,
+    checkout: string,
+    batchId: string,
+    label: string,
+  ): Promise<Lander> {
+    await workshop.sweep(checkout, ledger);
+    const worktree = await workshop.worktree(checkout, `${batchId}.landing`);
+    const { repository } = worktree;
+    const branch = integrationBranch(label);
+    const branches = await branchesOf(repository, label);
+    const existing = branches.get(branch);
+    if (existing?.isCheckedOut) {
+      throw new Fault("bad_usage", `${branch} is checked out, and landing would move it under you.`, {
+        remedy: "Switch to another branch first.",
+      });
+    }
+    const isAhead = existing && !(await contains(repository, repository.head, existing.commit));
+    const tip = isAhead ? existing.commit : repository.head;
+    return new Lander(workshop, worktree, batchId, branch, branches, tip);
+  }
+
+  private constructor(
+    private readonly workshop: Workshop,
+    readonly worktree: Worktree,
+    private readonly owner: string,
+    private readonly branch: string,
+    private readonly branches: ReadonlyMap<string, Branch>,
+    public tip: string,
+  ) {}
+
+  /** By its branch as it is now, since a reviewer may have added to it. */
+  holds({ branch = "", commit = "" }: Entry): Promise<boolean> {
+    return contains(this.worktree.repository, this.tip, this.branches.get(branch)?.commit ?? commit);
+  }
+
+  async land({ started, branch = "" }: Entry, { verify, signal }: Options): Promise<Omit<Landed, "id">> {
+    const { worktree, workshop, owner } = this;
+    const commit = this.branches.get(branch)?.commit;
+    if (!commit) return { status: "left out", reason: "Its branch was deleted." };
+    await (worktree.exists ? worktree.reset(this.tip) : worktree.create(this.tip));
+    const conflicts = await worktree.merge(commit, `Land ${oneLine(started.id, 200)}`, "--no-ff");
+    if (conflicts.length > 0)
+      return { status: "set aside", reason: `It conflicts in ${oneLine(conflicts.join(", "), 300)}.` };
+    const merged = await worktree.head();
+
+    const task = { ...started, verify: verify ?? started.verify };
+    if (task.verify !== undefined) {
+      const site = { task, worktree, root: worktree.folderFor(task.cwd), owner, signal };
+      if (task.setup === undefined) await workshop.link(site);
+      else await workshop.prepare(site, [merged]);
+      const failure = await workshop.verify(site);
+      if (failure) return { status: "set aside", reason: failure.error };
+    }
+    await setBranch(worktree.repository, this.branch, merged);
+    this.tip = merged;
+    return { status: "landed" };
+  }
+}
