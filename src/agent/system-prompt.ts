@@ -15,8 +15,8 @@ const ENGINEER = `You are a software engineer working in the user's project thro
 
 const SUBAGENT = `You are a subagent, and nobody can answer your questions. The agent that started you sees only your last reply, so put everything that it needs there.`;
 
-export const systemPrompt = (type: AgentType): string =>
-  [ENGINEER, type === MAIN_AGENT ? "" : SUBAGENT, type.prompt].filter(Boolean).join("\n\n");
+export const systemPrompt = (type: AgentType, instructions: string): string =>
+  [ENGINEER, type === MAIN_AGENT ? "" : SUBAGENT, type.prompt, instructions].filter(Boolean).join("\n\n");
 
 /** Follows the user's words, and is repeated only when it changes. */
 export function environmentNote(root: string, mode: string): string {

@@ -16,6 +16,8 @@ export interface SessionInfo {
   contextWindowTokens: number;
   tools: string[];
   agentTypes: { name: string; description: string }[];
+  /** What a prompt may start with, after a slash. The host expands it. */
+  commands: { name: string; kind: "command" | "skill"; description: string; argumentHint?: string }[];
   todos: Todo[];
   usage: Usage;
   notices: string[];
@@ -32,6 +34,9 @@ function infoOf({ crew, isUnfinished }: Session): SessionInfo {
     contextWindowTokens: facts.contextTokens,
     tools: setup.profile.tools.names,
     agentTypes: setup.agentTypes.map(({ name, description }) => ({ name, description })),
+    commands: setup.extensions.skills
+      .filter(({ isForUser }) => isForUser)
+      .map(({ name, kind, description, argumentHint }) => ({ name, kind, description, argumentHint })),
     todos: history.agents.get(crew.id)?.todos ?? [],
     usage: history.spent,
     notices: setup.notices,

@@ -42,7 +42,7 @@ export interface AgentState {
   openCalls: OpenCall[];
   /** Steering that the model has not yet seen. */
   readonly inbox: string[];
-  /** The runtime's latest word on the folder and date. */
+  /** The runtime's latest word on the folder, the date and the project's instructions. */
   note?: string;
   todos: Todo[];
   cwd: string;
@@ -64,6 +64,7 @@ export function initialState(id: string, started: EventOf<"agent.started">, pare
     epoch: shared?.epoch ?? 0,
     openCalls: [],
     inbox: [],
+    note: shared?.note,
     todos: [],
     cwd: started.root,
     seenFiles: new Map(shared?.seenFiles),

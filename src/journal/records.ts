@@ -34,7 +34,7 @@ export const JournalEvent = z.discriminatedUnion("type", [
     /** Its chain starts with this many of its parent's messages, which are not stored again. */
     sharedMessages: z.number().optional(),
   }),
-  /** `note` follows the text, and is the runtime's: the folder, the date. */
+  /** `note` follows the text, and is the runtime's: the folder, the date, the project's instructions. */
   event("turn.started", { text: z.string(), note: z.string().optional() }),
   event("turn.resumed", {}),
   event("turn.ended", { outcome: Outcome }),

@@ -1,5 +1,4 @@
 import { MAIN_AGENT } from "../agent/agent-types.ts";
-import { environmentNote } from "../agent/system-prompt.ts";
 import { Fault, type FaultData } from "../core/fault.ts";
 import type { Todo } from "../core/messages.ts";
 import type { AgentState } from "../journal/agent-state.ts";
@@ -12,6 +11,7 @@ import { Jobs } from "../tools/jobs.ts";
 import type { Caller } from "../tools/tool.ts";
 import type { Crew } from "./crew.ts";
 import type { Activity } from "./events.ts";
+import { expanded, noteFor } from "./opening.ts";
 import type { Profile } from "./profile.ts";
 import { abandonOpenCalls } from "./recovery.ts";
 import type { Model, Setup } from "./setup.ts";
@@ -127,8 +127,12 @@ export class Agent implements Caller {
     return this.run(new Turn(this), async () => {
       await abandonOpenCalls(this);
       for (let count = 0; count < earlierSteering; count++) this.record({ type: "steer.delivered" });
-      const note = environmentNote(this.root, this.policy.mode);
-      this.record({ type: "turn.started", text, note: note === this.state.note ? undefined : note });
+      const note = noteFor(this);
+      this.record({
+        type: "turn.started",
+        text: expanded(this, text),
+        note: note === this.state.note ? undefined : note,
+      });
     });
   }
 
@@ -147,7 +151,7 @@ export class Agent implements Caller {
   /** Queues a message for the next step. False when no turn is left to take it. */
   steer(text: string): boolean {
     if (!this.current?.takesSteering) return false;
-    this.record({ type: "steer.queued", text });
+    this.record({ type: "steer.queued", text: expanded(this, text) });
     return true;
   }
 

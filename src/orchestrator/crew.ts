@@ -49,6 +49,7 @@ export class Crew {
   readonly pauses = new Map<string, Deferred<void>>();
   /** Earlier setups stay open until the end, since their commands may still be running. */
   private readonly setups: Setup[];
+  private readonly noticed = new Set<string>();
 
   /** Claims the id and reads its journal, if it has one. Throws `busy` when a live process owns it. */
   static async open(services: Services, options: CrewOptions): Promise<Crew> {
@@ -106,6 +107,12 @@ export class Crew {
     this.events.emit("event", { agent, ...event });
   }
 
+  /** For what every task of a batch would otherwise say again. */
+  noticeOnce(text: string): void {
+    if (!this.noticed.has(text)) this.tell(this.id, { type: "notice", text });
+    this.noticed.add(text);
+  }
+
   /** Opens an agent: where the history left it, or new as `started` describes. Close it when it is done. */
   agent(id: string, started: Omit<EventOf<"agent.started">, "type">, placement: Placement = {}): Agent {
     if (!this.history.agents.has(id)) this.record(id, { type: "agent.started", ...started });
@@ -124,7 +131,7 @@ export class Crew {
   /** Reads the settings again. When they are broken it throws, and those in force stay. */
   reconfigure(context: ClientContext = this.setup.loaded.context): void {
     const loaded = loadSettings(context, this.services.home);
-    if (JSON.stringify(loaded) !== JSON.stringify(this.setup.loaded)) this.adopt(loaded, this.setup.added);
+    if (!this.setup.isCurrent(loaded)) this.adopt(loaded, this.setup.added);
   }
 
   private async addTools(loading: Promise<AddedTools>): Promise<void> {

@@ -20,16 +20,19 @@ export class Profile {
     available: Toolset,
     /** How many levels of subagents may still be started below it. */
     readonly levelsLeft: number,
+    /** The user's own. A project's differ by task, so they follow the user's words. */
+    private readonly instructions: string,
   ) {
     const isListed = namesMatching(type.tools ?? ["*"]);
     const isBarred = namesMatching(type.disallowedTools ?? []);
     this.tools = available.filter((name) => isListed(name) && !isBarred(name) && (name !== "Task" || levelsLeft > 0));
-    const system = systemPrompt(type);
+    const system = systemPrompt(type, instructions);
     this.prompt = { system, tools: this.tools.specs, hash: hashOf(system + JSON.stringify(this.tools.specs)) };
   }
 
   child(type: AgentType): Profile {
-    const profile = this.children.get(type.name) ?? new Profile(type, this.tools, this.levelsLeft - 1);
+    const profile =
+      this.children.get(type.name) ?? new Profile(type, this.tools, this.levelsLeft - 1, this.instructions);
     this.children.set(type.name, profile);
     return profile;
   }

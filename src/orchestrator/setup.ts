@@ -1,7 +1,9 @@
 import pLimit, { type LimitFunction } from "p-limit";
-import { type AgentType, builtInAgentTypes, MAIN_AGENT } from "../agent/agent-types.ts";
+import { type AgentType, MAIN_AGENT } from "../agent/agent-types.ts";
 import type { Endpoint, ModelFacts } from "../core/endpoint.ts";
 import { Fault } from "../core/fault.ts";
+import { discover, type Extensions } from "../extensions/discover.ts";
+import { skillTools } from "../extensions/skill-tool.ts";
 import type { Recording } from "../journal/recording.ts";
 import { createPolicy } from "../permissions/create-policy.ts";
 import { resolveEndpoint } from "../settings/endpoint.ts";
@@ -44,7 +46,8 @@ export class Setup {
   readonly settings: Settings;
   readonly mode: Mode;
   readonly policy: ReturnType<typeof createPolicy>;
-  readonly agentTypes: readonly AgentType[] = builtInAgentTypes();
+  readonly extensions: Extensions;
+  readonly agentTypes: readonly AgentType[];
   readonly profile: Profile;
   readonly notices: string[];
   /** Where these settings ask for less of a shared limit than the host has. */
@@ -72,11 +75,23 @@ export class Setup {
       env: childEnv,
       launcher,
     });
-    const tools = new Toolset([...builtInTools([...this.agentTypes]), ...(added?.tools ?? [])]).filter(
-      namesMatching(settings.tools.enabled),
-    );
-    this.profile = new Profile(MAIN_AGENT, tools, settings.limits.maxDepth);
+    this.extensions = discover(loaded, this.policy);
+    const { agentTypes, skills, instructions, notices } = this.extensions;
+    this.agentTypes = agentTypes;
+    this.notices.push(...notices);
+    const tools = new Toolset([
+      ...builtInTools(agentTypes),
+      ...skillTools(skills, loaded),
+      ...(added?.tools ?? []),
+    ]).filter(namesMatching(settings.tools.enabled));
+    this.profile = new Profile(MAIN_AGENT, tools, settings.limits.maxDepth, instructions.text);
     for (const name of SHARED_LIMITS) this.takeShare(name, settings.concurrency[name], concurrency[name]);
+  }
+
+  /** Whether these settings, and the agent, skill and command files as they are now, would give the same setup. */
+  isCurrent(loaded: LoadedSettings): boolean {
+    const isSame = (a: unknown, b: unknown): boolean => JSON.stringify(a) === JSON.stringify(b);
+    return isSame(loaded, this.loaded) && isSame(discover(loaded, this.policy), this.extensions);
   }
 
   /** The named model, or the one in the settings. */

@@ -1,6 +1,7 @@
 import type { LimitFunction } from "p-limit";
 import { describeFault, Fault, faultData } from "../core/fault.ts";
 import type { ToolResult } from "../core/tool-result.ts";
+import { modelOfType } from "../extensions/agent-file.ts";
 import type { OpenCall } from "../journal/agent-state.ts";
 import type { Outcome } from "../journal/records.ts";
 import type { Delegation } from "../tools/tool.ts";
@@ -52,7 +53,7 @@ function openSubagent(parent: Agent, { description, agentType, sharesContext }: 
   return crew.agent(
     open.subagentId ?? `${parent.id}.${state.childCount + 1}`,
     { agentType, label: description, root: parent.root, callId: open.call.id, sharedMessages },
-    { parent, model: agentModels[agentType] ?? type.model ?? parent.placement.model },
+    { parent, model: modelOfType(type, agentModels, parent.model.endpoint.model) ?? parent.placement.model },
   );
 }
 

@@ -10,8 +10,8 @@ export type Access =
   | { kind: "fetch"; url: string }
   /** An MCP or custom tool, judged by its name. */
   | { kind: "external"; isReadOnly: boolean }
-  /** Touches only the agent's own state: its todo list, its jobs. */
-  | { kind: "own" };
+  /** Touches only the agent's own state: its todo list, its jobs. A rule may name the `subject`, such as a skill. */
+  | { kind: "own"; subject?: string };
 
 /** How a call runs once it may. */
 export interface Clearance {

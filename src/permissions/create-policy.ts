@@ -17,12 +17,14 @@ const isSafe = (access: Access): boolean => (access.kind === "external" ? access
 
 class AgentPolicy implements Policy {
   readonly mode: Mode;
+  readonly worktree: Policy["worktree"];
   readonly #workspace: Workspace;
   readonly #sandbox: Sandbox;
   readonly #isReadOnly: boolean;
 
   constructor(workspace: Workspace, sandbox: Sandbox, isReadOnly: boolean) {
     this.mode = workspace.mode;
+    this.worktree = workspace.worktree && { top: workspace.top, checkout: workspace.worktree.checkout };
     this.#workspace = workspace;
     this.#sandbox = sandbox;
     this.#isReadOnly = isReadOnly;
@@ -54,7 +56,7 @@ class AgentPolicy implements Policy {
       case "external":
         return this.#judgeName(tool, undefined, ask(`No rule allows ${tool}.`, tool));
       case "own":
-        return this.#judgeName(tool);
+        return this.#judgeName(tool, access.subject);
     }
   }
 

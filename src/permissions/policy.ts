@@ -5,6 +5,8 @@ import type { Access, Verdict } from "./access.ts";
 /** One agent's rights. A policy derived from another never has more. */
 export interface Policy {
   readonly mode: Mode;
+  /** For a worktree task: its worktree, and the main checkout that it is a copy of. */
+  readonly worktree?: { top: string; checkout: string };
   judge(tool: string, access: Access): Promise<Verdict>;
   /** Whether a search must leave this absolute path out of its results. */
   hides(path: string): boolean;

@@ -16,7 +16,7 @@ const ALIASES = new Map([
   ["Agent", "Task"],
 ]);
 export const PATH_TOOLS = ["Read", "Grep", "Glob", "Edit"];
-const PATTERN_TOOLS = [...PATH_TOOLS, "Bash", "Task", "WebFetch"];
+const PATTERN_TOOLS = [...PATH_TOOLS, "Bash", "Task", "Skill", "WebFetch"];
 
 function patternProblem(tool: string, pattern: string): string | undefined {
   if (!PATTERN_TOOLS.includes(tool)) return `only ${PATTERN_TOOLS.join(", ")} and Write take a pattern in brackets`;
