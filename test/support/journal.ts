@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { jsonLines } from "./world.ts";
+import { jsonLines } from "./scratch.ts";
 
 /** The path of a world's one journal. */
 export function journalOf(world: { state: string }) {
