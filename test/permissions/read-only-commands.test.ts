@@ -97,6 +97,7 @@ test("no option or trick makes a read-only command change something or run a pro
     find src -exec cat {} + -delete
     find src | xargs rm
     tree -o x
+    tree -Io src x
     file -C
     date -s now
     rg --pre sh x

@@ -49,6 +49,7 @@ const readTest: Reader = (tokens) => {
 const DIGITS = "-0123456789";
 const ends = viewer({ flags: `${DIGITS} -qv`, values: "-nc --lines --bytes" });
 const files = viewer({});
+const tree = lister({ flags: "-adfFhiC --dirsfirst --gitignore --noreport --prune", values: "-LIP" });
 const comparison = viewer({ flags: "-abBiNqrsuwy --brief --color --recursive --unified", values: "-U" });
 
 /** Commands that change nothing, given these options. Any other option makes one an ordinary command. */
@@ -86,7 +87,8 @@ export const READERS = new Map<string, Reader>(
     }),
     du: lister({ flags: "-abchkmsx --apparent-size", values: "-d --exclude --max-depth" }),
     stat: lister({ values: "-c --format --printf" }),
-    tree: lister({ flags: "-adfFhiC --dirsfirst --gitignore --noreport --prune", values: "-LIP" }),
+    // To `tree`, the letters after `-I` are further options, and `-o` writes.
+    tree: (tokens, cwd) => (tokens.some(({ value }) => /^-\w*[LIP]./s.test(value)) ? undefined : tree(tokens, cwd)),
     realpath: lister({}),
     readlink: lister({ flags: "-f" }),
     find: readFind,
