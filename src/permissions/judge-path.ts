@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import { ask, askedBy, deniedBy, deny, type Objection } from "./objection.ts";
 import { namesFile, type PathRule, patternFor } from "./path-rules.ts";
-import { below, destinationOf, entryAt } from "./paths.ts";
+import { below, destinationOf, isFolder } from "./paths.ts";
 import { isProcessMemory } from "./protected-paths.ts";
 import type { RuleList, Workspace } from "./workspace.ts";
 
@@ -24,7 +24,7 @@ class Target {
 
   rule(list: RuleList, tools: readonly string[]): PathRule | undefined {
     if (this.workspace.ground.pathRules[list].length === 0) return undefined;
-    const slash = entryAt(this.real)?.isDirectory() && this.real !== "/" ? "/" : "";
+    const slash = isFolder(this.real) && this.real !== "/" ? "/" : "";
     const found = this.workspace.ruleFor(list, tools, this.real + slash);
     if (found || list === "allow" || this.written === this.real) return found;
     return this.workspace.ruleFor(list, tools, this.written + slash);

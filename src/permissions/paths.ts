@@ -24,6 +24,8 @@ export function entryAt(path: string): Stats | undefined {
   }
 }
 
+export const isFolder = (path: string): boolean => entryAt(path)?.isDirectory() ?? false;
+
 export function linkTarget(path: string): string | undefined {
   try {
     return readlinkSync(path);

@@ -252,6 +252,39 @@ test("a settings file written for a gateway does what it says", async () => {
 });
 
 test.skipIf(lacks("bwrap", "--unshare-all", "--ro-bind", "/", "/", "true"))(
+  "a batch task works in the sandbox, and cannot touch the main checkout",
+  async () => {
+    const model = await startModel(({ step }) => {
+      if (step > 0) return says("Done.");
+      const trespass = `python3 -c 'open("${world.path("a.txt")}", "w")'`;
+      return callsAll(...bash("echo b >> a.txt", "git status --short && git diff", trespass), [
+        "Write",
+        { file_path: world.path("new"), content: "" },
+      ]);
+    });
+    const world = createWorld({
+      model,
+      files: { "a.txt": "a\n", ".env": "KEY=swordfish\n", "../tasks.jsonl": '{"prompt":"go"}\n' },
+    });
+    world.commitAll();
+    const { status, stderr } = await world.run([
+      "batch",
+      "../tasks.jsonl",
+      "--verify",
+      "grep b a.txt",
+      "--out",
+      "../results.jsonl",
+    ]);
+    expect(status, stderr).toBe(0);
+    const [, looked, ...refused] = model.requests[1].results;
+    expect(looked).toMatch(/^ ?M a.txt\ndiff --git a.a.txt.*\+b\n?$/s);
+    expect(refused).toEqual([0, 1].map(() => expect.stringContaining("main checkout")));
+    expect(jsonLines(world.read("../results.jsonl"))).toMatchObject([{ status: "verified", changedFiles: ["a.txt"] }]);
+    expect(world.git("status", "--short")).toBe("");
+  },
+);
+
+test.skipIf(lacks("bwrap", "--unshare-all", "--ro-bind", "/", "/", "true"))(
   "in auto mode commands run unasked in the sandbox, and the model and the user hear what it blocked",
   async () => {
     const commands = bash(

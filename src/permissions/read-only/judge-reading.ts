@@ -2,7 +2,7 @@ import { basename, dirname, isAbsolute, resolve } from "node:path";
 import { significantAssignments } from "../command-rules.ts";
 import { isHidden, judgeRead } from "../judge-path.ts";
 import type { Objection } from "../objection.ts";
-import { destinationOf, entryAt, pathFrom } from "../paths.ts";
+import { destinationOf, entryAt, isFolder, pathFrom } from "../paths.ts";
 import { type Arg, expandGlob, systemProgramOf, type Token } from "../shell/args.ts";
 import type { Step } from "../shell/parse-script.ts";
 import { survey } from "../survey.ts";
@@ -75,8 +75,6 @@ async function tokensOf(args: readonly Arg[], cwd: string, inquiry: Inquiry): Pr
   }
   return tokens;
 }
-
-const isFolder = (path: string): boolean => entryAt(path)?.isDirectory() ?? false;
 
 /** The paths below a walk's start that need a closer look. */
 async function walked(

@@ -1,5 +1,5 @@
 import { dirname } from "node:path";
-import { below, entryAt, isInside } from "../paths.ts";
+import { below, entryAt, isFolder, isInside } from "../paths.ts";
 import { hostSockets, selfMountEntries } from "./host-tables.ts";
 import type { Layout } from "./layout.ts";
 import { INNER, OUTER } from "./shell-scripts.ts";
@@ -31,7 +31,7 @@ type Kind = "replaced" | "read" | "write" | "guarded" | "hidden";
 
 /** Outer paths first, and only the mounts that change something. Of two for one path, the stricter holds. */
 function mountsOf({ layout, needed }: Enclosure): Map<string, Kind> {
-  const replaced = REPLACED_FOLDERS.filter((path) => entryAt(path)?.isDirectory());
+  const replaced = REPLACED_FOLDERS.filter((path) => isFolder(path));
   // A project in /tmp keeps its surroundings, read-only, as it would anywhere else.
   const surroundings = needed.flatMap((path) =>
     replaced.flatMap((folder) => {
@@ -66,7 +66,7 @@ function mountsOf({ layout, needed }: Enclosure): Map<string, Kind> {
  */
 function writable(folder: string, pinned: readonly string[]): string[] {
   const bind = ["--bind", folder, folder];
-  const pins = [...new Set(pinned)].filter((path) => isInside(folder, path) && entryAt(path)?.isDirectory());
+  const pins = [...new Set(pinned)].filter((path) => isInside(folder, path) && isFolder(path));
   if (pins.length === 0) return bind;
   return [...bind, ...pins.sort((a, b) => b.length - a.length).flatMap((path) => ["--tmpfs", path]), ...bind];
 }
@@ -80,7 +80,7 @@ export function inBubblewrap(bwrap: string, enclosure: Enclosure, argv: readonly
     else if (kind === "read" || kind === "guarded") options.push("--ro-bind", path, path);
     else if (kind === "replaced") options.push(...(path === "/tmp" ? ["--bind", enclosure.temp] : ["--tmpfs"]), path);
     // Devices do not open on such a mount, so a read fails as it would without permission.
-    else if (!entryAt(path)?.isDirectory()) options.push("--ro-bind", "/dev/null", path);
+    else if (!isFolder(path)) options.push("--ro-bind", "/dev/null", path);
     else {
       options.push("--tmpfs", path);
       emptied.push(path);

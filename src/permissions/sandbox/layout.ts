@@ -2,7 +2,7 @@ import { dirname, join, resolve } from "node:path";
 import { Fault } from "../../core/fault.ts";
 import { isHidden } from "../judge-path.ts";
 import { pathsNamedBy } from "../path-rules.ts";
-import { destinationOf, entryAt, isInside, linkTarget } from "../paths.ts";
+import { destinationOf, entryAt, isFolder, isInside, linkTarget } from "../paths.ts";
 import { GOVERNING_NAMES, isEnvFile } from "../protected-paths.ts";
 import { type Finding, survey } from "../survey.ts";
 import type { Workspace } from "../workspace.ts";
@@ -41,8 +41,6 @@ function placeOf(workspace: Workspace, setting: string): string {
   const inside = resolve(workspace.root, setting);
   return !setting.startsWith("~") && workspace.holds(inside) ? inside : workspace.ground.settingPath(setting);
 }
-
-const isFolder = (path: string): boolean => entryAt(path)?.isDirectory() ?? false;
 
 class Planner {
   readonly layout: Layout = { writable: [], readOnly: [], guarded: [], hidden: [], pinned: [], watched: [] };
