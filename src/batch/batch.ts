@@ -11,7 +11,7 @@ import type { Hold, Orchestrator } from "../orchestrator/orchestrator.ts";
 import type { Resident } from "../orchestrator/resident.ts";
 import { notRunning } from "../orchestrator/session.ts";
 import type { ClientContext } from "../settings/client-context.ts";
-import { labelOf } from "./identity.ts";
+import { newLabel } from "./identity.ts";
 import { type Entry, Ledger } from "./ledger.ts";
 import { placeTasks } from "./placement.ts";
 import { type BatchProgress, progressOf } from "./progress.ts";
@@ -170,7 +170,8 @@ export class Batch implements Resident {
     for (const model of new Set(todo.flatMap(({ model }) => [model, retryModel ?? model]))) crew.setup.model(model);
     const schema = spec.schema === undefined ? undefined : await compileAnswerSchema(spec.schema);
     const share = checkedShare([...crew.setup.settings.batch.share, ...spec.share]);
-    const workshop = new Workshop(crew, share);
+    const label = ledger.started?.label ?? newLabel(name);
+    const workshop = new Workshop(crew, label, share);
     const placement = await placeTasks(todo, { ...spec, share }, workshop);
     // A repository that has been moved or deleted has nothing to sweep.
     for (const checkout of ledger.checkouts) await workshop.sweep(checkout, ledger).catch(() => {});
@@ -179,13 +180,12 @@ export class Batch implements Resident {
     const results = new Results(crew.services.home, spec);
     await crew.journal.written();
     await results.open(finished);
-    const label = ledger.started?.label ?? labelOf(name, crew.id);
     crew.record(crew.id, { type: "batch.started", name, label, total: tasks.length, share });
     await crew.journal.written();
     this.note("unfinished");
     if (spec.waitsForApprovals) crew.answerers.add(this);
     else crew.answerers.delete(this);
-    const rules = { crew, ledger, workshop, label, attempts, retryModel, schema };
+    const rules = { crew, ledger, workshop, attempts, retryModel, schema };
     this.scheduler = new Scheduler(rules, spec, todo, placement, results);
     return this.scheduler;
   }

@@ -13,7 +13,7 @@ export interface Cleaning {
 export async function cleanBatch(crew: Crew, ledger: Ledger, isForced: boolean): Promise<Cleaning> {
   const label = ledger.started?.label ?? "";
   const integration = integrationBranch(label);
-  const workshop = new Workshop(crew, []);
+  const workshop = new Workshop(crew, label, []);
   const cleaning: Cleaning = { removed: [], kept: [] };
   for (const checkout of [...ledger.checkouts].filter((folder) => existsSync(folder))) {
     const repository = await workshop.repository(checkout);

@@ -1,5 +1,6 @@
-import { existsSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, readdirSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { randomId } from "../core/ids.ts";
 import { hashOf } from "../core/text.ts";
 import { journalFile } from "../journal/format.ts";
 
@@ -8,25 +9,21 @@ export const identityOfFile = (realPath: string): string => `file:${realPath}`;
 
 /** Each --fresh makes a further batch of an identity. `latest` is the last that ran, and `next` the one after it. */
 export function batchIds(home: string, identity: string): { latest?: string; next: string } {
-  let latest: string | undefined;
-  for (let generation = 0; ; generation++) {
-    const next = `b-${hashOf(`${generation} ${identity}`).slice(0, 10)}`;
-    if (!existsSync(journalFile(home, next))) return { latest, next };
-    latest = next;
-  }
+  const stem = `b-${hashOf(identity).slice(0, 10)}`;
+  const folder = dirname(journalFile(home, stem));
+  // Listed, not counted up from the first, which may have been pruned.
+  const generations = (existsSync(folder) ? readdirSync(folder) : [])
+    .filter((name) => name.startsWith(stem))
+    .map((name) => Number.parseInt(name.slice(stem.length), 10) || 0);
+  if (generations.length === 0) return { next: stem };
+  const last = Math.max(...generations);
+  return { latest: stem + (last || ""), next: stem + (last + 1) };
 }
 
-/** What its branches are named after. */
-export const labelOf = (name: string, batchId: string): string =>
-  `${
-    name
-      .toLowerCase()
-      .match(/[a-z0-9]+/g)
-      ?.join("-")
-      .slice(0, 30) ?? "batch"
-  }-${batchId.slice(2, 8)}`;
-
-/** Every batch's results are kept here as JSONL, with or without --out. */
-export const resultsPath = (home: string, batchId: string): string => join(home, "results", `${batchId}.jsonl`);
+/** What its branches and worktrees are named after. Random, since a repository outlives any record of its batches. */
+export function newLabel(name: string): string {
+  const words = name.toLowerCase().match(/[a-z0-9]+/g) ?? ["batch"];
+  return `${words.join("-").slice(0, 30)}-${randomId().slice(0, 6)}`;
+}
 
 export const worktreesFolder = (home: string): string => join(home, "worktrees");

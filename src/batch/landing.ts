@@ -38,7 +38,7 @@ export async function landBatch(
   options: Options,
 ): Promise<Landing> {
   const { label = "", share = [] } = ledger.started ?? {};
-  const workshop = new Workshop(crew, share);
+  const workshop = new Workshop(crew, label, share);
   const landing: Landing = { branch: integrationBranch(label), checkouts: [], tasks: [] };
   const entries = ids.flatMap((id) => ledger.entries.get(id) ?? []);
   const known = new Set(entries.map(({ started }) => started.id));
@@ -57,7 +57,7 @@ export async function landBatch(
       const fate = blocker === undefined ? undefined : notLanded.get(blocker);
       if (fate || !isSuccess(entry.status)) notLanded.set(id, fate ?? "left out");
       if (!isSuccess(entry.status) || checkout === undefined || !entry.branch) continue;
-      const lander = landers.get(checkout) ?? (await Lander.open(workshop, ledger, checkout, crew.id, label));
+      const lander = landers.get(checkout) ?? (await Lander.open(workshop, ledger, checkout, crew.id));
       landers.set(checkout, lander);
       const landed: Landed = (await lander.holds(entry))
         ? { id, status: "merged" }
@@ -84,16 +84,10 @@ export async function landBatch(
 
 /** The integration branch of one repository. */
 class Lander {
-  static async open(
-    workshop: Workshop,
-    ledger: Ledger,
-    checkout: string,
-    batchId: string,
-    label: string,
-  ): Promise<Lander> {
+  static async open(workshop: Workshop, ledger: Ledger, checkout: string, batchId: string): Promise<Lander> {
     await workshop.sweep(checkout, ledger);
-    const worktree = await workshop.worktree(checkout, `${batchId}.landing`);
-    const { repository } = worktree;
+    const worktree = await workshop.worktree(checkout, "landing");
+    const [{ repository }, { label }] = [worktree, workshop];
     const branch = integrationBranch(label);
     const branches = await branchesOf(repository, label);
     const existing = branches.get(branch);

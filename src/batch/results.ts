@@ -1,8 +1,7 @@
 import { dirname } from "node:path";
 import type { TaskResult } from "../journal/batch-records.ts";
-import { journalFile } from "../journal/format.ts";
+import { journalFile, resultsPath } from "../journal/format.ts";
 import { ensureStateFolder } from "../state/folders.ts";
-import { resultsPath } from "./identity.ts";
 import type { Entry } from "./ledger.ts";
 import { ResultsFile } from "./results-file.ts";
 import type { BatchSpec } from "./spec.ts";

@@ -131,10 +131,11 @@ export class Scheduler {
   }
 
   private inheritanceOf({ after = [] }: Task, { started: { checkout = "" }, followsLanded }: Entry): Inheritance {
-    const { ledger, workshop, label } = this.rules;
+    const { ledger, workshop } = this.rules;
     return {
       async commits() {
-        const landed = followsLanded && (await tipOf(await workshop.repository(checkout), integrationBranch(label)));
+        const landed =
+          followsLanded && (await tipOf(await workshop.repository(checkout), integrationBranch(workshop.label)));
         return [...new Set([...(landed ? [landed] : []), ...commitsBefore(after, checkout, ledger.entries)])];
       },
       answers: () =>

@@ -21,7 +21,6 @@ export interface TaskRules {
   crew: Crew;
   ledger: Ledger;
   workshop: Workshop;
-  label: string;
   attempts: number;
   retryModel?: string;
   schema?: AnswerSchema;
@@ -223,7 +222,7 @@ export class TaskRun {
       commit = saved.commit;
       if (saved.unsaved.length > 0) result.keptWorktree = worktree.path;
       if (commit !== entry.base) {
-        result.branch = taskBranch(this.rules.label, task.id, entry.started.round);
+        result.branch = taskBranch(this.rules.workshop.label, task.id, entry.started.round);
         await setBranch(worktree.repository, result.branch, commit);
         result.changedFiles = await filesChanged(worktree.repository, entry.base, commit);
       }

@@ -31,6 +31,7 @@ export class Workshop {
 
   constructor(
     private readonly crew: Crew,
+    readonly label: string,
     private readonly share: readonly string[],
   ) {}
 
@@ -42,22 +43,21 @@ export class Workshop {
     return opened;
   }
 
-  /** The worktree of a task's agent, or of anything else whose id starts with the batch's. It may not exist yet. */
-  async worktree(checkout: string, ownerId: string): Promise<Worktree> {
-    const parent = realpathSync(ensureStateFolder(worktreesFolder(this.crew.services.home)));
-    return new Worktree(await this.repository(checkout), parent, ownerId.replace(".", "-"));
+  /** Of a task's agent, whose id ends in a number, or for a purpose such as "landing". It may not exist yet. */
+  async worktree(checkout: string, user: string): Promise<Worktree> {
+    return this.worktreeNamed(checkout, this.nameFor(user));
   }
 
   /** Removes the worktrees that a kill left half made or half removed. Gives those that hold work. */
   async sweep(checkout: string, ledger: Ledger): Promise<Worktree[]> {
     const open = [...ledger.entries.values()].filter(({ progress }) => progress?.isPrepared);
     const needed = new Set([
-      ...open.map(({ started }) => started.agentId.replace(".", "-")),
+      ...open.map(({ started }) => this.nameFor(started.agentId)),
       ...[...ledger.keptWorktrees].map((path) => basename(path)),
     ]);
     const kept = [];
-    for (const name of await Worktree.namesIn(await this.repository(checkout), `${this.crew.id}-`)) {
-      const worktree = await this.worktree(checkout, name);
+    for (const name of await Worktree.namesIn(await this.repository(checkout), `${this.label}-`)) {
+      const worktree = await this.worktreeNamed(checkout, name);
       if (needed.has(name)) kept.push(worktree);
       else await worktree.remove();
     }
@@ -96,6 +96,15 @@ export class Workshop {
     const failure = await this.run(site, "The check", site.task.verify, await this.policyAt(site).canConfine());
     await site.worktree?.leaveOutEffectsOf("verify");
     return failure;
+  }
+
+  private nameFor(user: string): string {
+    return `${this.label}-${user.slice(user.lastIndexOf(".") + 1)}`;
+  }
+
+  private async worktreeNamed(checkout: string, name: string): Promise<Worktree> {
+    const parent = realpathSync(ensureStateFolder(worktreesFolder(this.crew.services.home)));
+    return new Worktree(await this.repository(checkout), parent, name);
   }
 
   private async setUp(site: Site): Promise<void> {

@@ -2,7 +2,7 @@ import { existsSync, readdirSync, rmSync, statSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import { isAgentId } from "../core/ids.ts";
 import { claim } from "../state/claims.ts";
-import { journalFile } from "./format.ts";
+import { journalFile, resultsPath } from "./format.ts";
 import { projectOfJournal } from "./scan.ts";
 import { dropMissingSessions } from "./session-index.ts";
 
@@ -34,6 +34,7 @@ export async function pruneJournals(home: string, options: PruneOptions): Promis
       if (!isOld()) continue;
       pruned.push({ id, bytes: statSync(file).size });
       if (options.isDryRun) continue;
+      rmSync(resultsPath(home, id), { force: true });
       rmSync(file);
       if (project !== undefined) projects.add(project);
     } finally {

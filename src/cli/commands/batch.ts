@@ -1,4 +1,4 @@
-import { batchIds, resultsPath } from "../../batch/identity.ts";
+import { batchIds } from "../../batch/identity.ts";
 import { loadInput } from "../../batch/input/load.ts";
 import type { BatchSpec } from "../../batch/spec.ts";
 import type { BatchSummary } from "../../batch/tally.ts";
@@ -7,6 +7,7 @@ import { Fault } from "../../core/fault.ts";
 import { stateFolder } from "../../core/home.ts";
 import { plural } from "../../core/text.ts";
 import type { Connection } from "../../daemon/connection.ts";
+import { resultsPath } from "../../journal/format.ts";
 import type { ClientContext } from "../../settings/client-context.ts";
 import { findOwner } from "../../state/claims.ts";
 import type { BatchFlags } from "../batch-flags.ts";
