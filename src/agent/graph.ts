@@ -1,15 +1,8 @@
 import { AsyncLocalStorage } from "node:async_hooks";
+import { Runnable, type RunnableConfig } from "@langchain/core/runnables";
 import { AsyncLocalStorageProviderSingleton } from "@langchain/core/singletons";
 // The main entry turns on AsyncLocalStorage, which slows every promise on Node 20 and 22. Only `review` needs it.
-import {
-  Annotation,
-  END,
-  interrupt,
-  type LangGraphRunnableConfig,
-  MemorySaver,
-  START,
-  StateGraph,
-} from "@langchain/langgraph/web";
+import { Annotation, Command, END, interrupt, MemorySaver, START, StateGraph } from "@langchain/langgraph/web";
 import type { Position } from "./host.ts";
 
 /** The work of one agent's nodes. */
@@ -21,45 +14,38 @@ export interface Steps {
 }
 
 /** A checkpoint holds a position, never the chain: that is the journal's. */
-const State = Annotation.Root({ position: Annotation<Position>() });
-type State = typeof State.State;
+const State = Annotation.Root({ start: Annotation<Position>() });
 
-const stepsOf = (config: LangGraphRunnableConfig): Steps => config.configurable?.steps;
+const nodeFor = (position: Position): Exclude<Position, "end"> | typeof END => (position === "end" ? END : position);
 
-/** The common path is this one node: the graph's own cost is by the node. */
-async function step({ position }: State, config: LangGraphRunnableConfig): Promise<State> {
-  const steps = stepsOf(config);
-  if (position === "model") await steps.think();
-  return { position: await steps.act() };
-}
+/** A node that names the next. A plain function would be wrapped in tracing that costs a third of each step. */
+class Node extends Runnable<typeof State.State, Command> {
+  lc_namespace = ["runtime"];
 
-async function compact(_: State, config: LangGraphRunnableConfig): Promise<State> {
-  const steps = stepsOf(config);
-  await steps.summarize();
-  return { position: await steps.act() };
+  constructor(private readonly work: (steps: Steps, config: RunnableConfig) => Promise<Position> | Position) {
+    super();
+  }
+
+  async invoke(_state: unknown, config: RunnableConfig = {}): Promise<Command> {
+    return new Command({ goto: nodeFor(await this.work(config.configurable?.steps, config)) });
+  }
 }
 
 /** Runs twice, once to interrupt and once on resuming, so it must do nothing else. */
-function review(_: State, config: LangGraphRunnableConfig): State {
+function review(_steps: Steps, config: RunnableConfig): Position {
   AsyncLocalStorageProviderSingleton.initializeGlobalInstance(new AsyncLocalStorage());
-  const position = AsyncLocalStorageProviderSingleton.runWithConfig(config, () =>
-    interrupt<string, Position>("review"),
-  );
-  return { position };
+  return AsyncLocalStorageProviderSingleton.runWithConfig(config, () => interrupt<string, Position>("review"));
 }
 
-const NODE_FOR = { model: "step", tools: "step", review: "review", compact: "compact", end: END } as const;
-const route = ({ position }: State): (typeof NODE_FOR)[Position] => NODE_FOR[position];
+const anywhere = { ends: ["model", "tools", "review", "compact", END] };
 
 export const checkpoints = new MemorySaver();
 
-/** One graph serves every agent on the thread: sessions, subagents and batch tasks alike. */
+/** One graph serves every agent on the thread. Its cost is by the node, so a whole ordinary step is just `model`. */
 export const graph = new StateGraph(State)
-  .addNode("step", step)
-  .addNode("review", review)
-  .addNode("compact", compact)
-  .addConditionalEdges(START, route)
-  .addConditionalEdges("step", route)
-  .addConditionalEdges("review", route)
-  .addConditionalEdges("compact", route)
+  .addNode("model", new Node((steps) => steps.think().then(steps.act)), anywhere)
+  .addNode("tools", new Node((steps) => steps.act()), anywhere)
+  .addNode("review", new Node(review), anywhere)
+  .addNode("compact", new Node((steps) => steps.summarize().then(steps.act)), anywhere)
+  .addConditionalEdges(START, ({ start }) => nodeFor(start))
   .compile({ checkpointer: checkpoints });

@@ -1,4 +1,4 @@
-import { Command } from "@langchain/langgraph/web";
+import { Command, isInterrupted } from "@langchain/langgraph/web";
 import type { Message } from "../core/messages.ts";
 import type { ModelClient } from "../model/client.ts";
 import { createModelClient } from "../model/create-client.ts";
@@ -19,9 +19,8 @@ export async function runLoop(host: AgentHost, briefing: Briefing, signal: Abort
     durability: "exit",
   } as const;
   try {
-    let { position } = await graph.invoke({ position: briefing.position }, config);
-    while (position === "review")
-      ({ position } = await graph.invoke(new Command({ resume: await host.ask() }), config));
+    let state = await graph.invoke({ start: briefing.position }, config);
+    while (isInterrupted(state)) state = await graph.invoke(new Command({ resume: await host.ask() }), config);
   } finally {
     await checkpoints.deleteThread(threadId);
   }
