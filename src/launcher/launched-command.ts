@@ -1,8 +1,10 @@
 import { type ChildProcess, spawn } from "node:child_process";
-import { existsSync } from "node:fs";
+import { closeSync, existsSync } from "node:fs";
+import type { Readable } from "node:stream";
 import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
 import { BoundedOutput } from "./bounded-output.ts";
 import type { Command } from "./command.ts";
+import { openPipe } from "./pipes.ts";
 import { ProcessFamily } from "./process-family.ts";
 import type { Order, Report } from "./protocol.ts";
 
@@ -14,6 +16,7 @@ const MAX_TIMER_MS = 2 ** 31 - 1;
 /** Node cannot hand a child one pipe twice, and two pipes lose the order of the lines. */
 const MERGE_STDERR = ["/bin/sh", "-c", 'exec "$@" 2>&1', "sh"];
 
+type Output = Record<"stdout" | "stderr", Readable>;
 type Send = (report: Report, onSent?: () => void) => void;
 
 function whyNotStarted(error: NodeJS.ErrnoException, { cwd }: Command): string {
@@ -47,27 +50,32 @@ export class LaunchedCommand {
       send({ type: "failed", id, reason: whyNotStarted(error as NodeJS.ErrnoException, command) });
     const [program = "", ...args] = command.mergesStderr ? [...MERGE_STDERR, ...command.argv] : command.argv;
     const stdin = keepsStdinOpen || command.stdin !== undefined ? "pipe" : "ignore";
+    const pipes: ReturnType<typeof openPipe>[] = [];
     try {
+      // Our own helpers and read-only commands never open their output by name, and are spared the cost.
+      if (process.platform === "linux" && !command.leavesNothing) pipes.push(openPipe(), openPipe());
       // A session of its own also leaves it no terminal to prompt on.
       this.#child = spawn(program, args, {
         cwd: command.cwd,
         env: command.env,
         detached: true,
-        stdio: [stdin, "pipe", command.mergesStderr ? "ignore" : "pipe"],
+        stdio: [stdin, pipes[0]?.writeFd ?? "pipe", pipes[1]?.writeFd ?? "pipe"],
       }).on("error", fail);
     } catch (error) {
       queueMicrotask(() => fail(error));
     }
+    for (const { writeFd } of pipes) closeSync(writeFd);
+    const [stdout = this.#child?.stdout, stderr = this.#child?.stderr] = pipes.map(({ reader }) => reader.resume());
     const child = this.#child;
-    if (child?.pid === undefined) return;
+    if (child?.pid === undefined || !stdout || !stderr) return;
     send({ type: "started", id, pid: child.pid });
     this.#family = new ProcessFamily(child.pid);
     // A command is free to leave its input unread.
     child.stdin?.on("error", () => {});
     if (command.stdin) this.write(command.stdin);
     if (!keepsStdinOpen) child.stdin?.end();
-    this.#readOutput(child, streamsStdout);
-    this.#awaitExit(child, this.#family, command);
+    this.#readOutput({ stdout, stderr }, streamsStdout);
+    this.#awaitExit(child, { stdout, stderr }, this.#family, command);
   }
 
   /** It has exited, and may have left processes behind. */
@@ -98,14 +106,14 @@ export class LaunchedCommand {
     if (this.isLingering && (await this.#family?.liveGroups())?.length === 0) this.#finish(true);
   }
 
-  #readOutput({ stdout, stderr }: ChildProcess, streamsStdout: boolean): void {
+  #readOutput({ stdout, stderr }: Output, streamsStdout: boolean): void {
     // Reading goes on after the exit, so that a server left in the background neither blocks nor gets SIGPIPE.
-    stderr?.on("data", (chunk: Buffer) => this.#state === "running" && this.#stderr.add(chunk));
+    stderr.on("data", (chunk: Buffer) => this.#state === "running" && this.#stderr.add(chunk));
     if (!streamsStdout) {
-      stdout?.on("data", (chunk: Buffer) => this.#state === "running" && this.#stdout.add(chunk));
+      stdout.on("data", (chunk: Buffer) => this.#state === "running" && this.#stdout.add(chunk));
       return;
     }
-    stdout?.setEncoding("utf8").on("data", (text: string) => {
+    stdout.setEncoding("utf8").on("data", (text: string) => {
       if (this.#state !== "running") return;
       // A running command waits for a slow reader. What an exited one left in the pipe is bounded, and due now.
       if (!this.#family?.hasLeaderExited) stdout.pause();
@@ -113,7 +121,12 @@ export class LaunchedCommand {
     });
   }
 
-  #awaitExit(child: ChildProcess, family: ProcessFamily, { timeoutMs, leavesNothing = false }: Command): void {
+  #awaitExit(
+    child: ChildProcess,
+    output: Output,
+    family: ProcessFamily,
+    { timeoutMs, leavesNothing = false }: Command,
+  ): void {
     // Infinity crosses the pipe as null.
     if (timeoutMs && timeoutMs <= MAX_TIMER_MS) {
       this.#timer = setTimeout(() => {
@@ -124,10 +137,13 @@ export class LaunchedCommand {
     const finishUnlessEnding = (isGone: boolean): void => {
       if (this.#endings === 0 && this.#state === "running") this.#finish(isGone);
     };
-    this.#closed = new Promise((resolve) => child.on("close", () => resolve(finishUnlessEnding(leavesNothing))));
+    const closings = [child, output.stdout, output.stderr].map(
+      (part) => new Promise((done) => part.once("close", done)),
+    );
+    this.#closed = Promise.all(closings).then(() => finishUnlessEnding(leavesNothing));
     child.on("exit", () => {
       family.hasLeaderExited = true;
-      child.stdout?.resume();
+      output.stdout.resume();
       clearTimeout(this.#timer);
       // The immediate lets the loop read the pipes once more, however late the timer fires.
       this.#timer = setTimeout(() => setImmediate(finishUnlessEnding, false), DRAIN_MS);

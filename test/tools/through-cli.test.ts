@@ -116,3 +116,11 @@ test.skipIf(lacks("bwrap", "--dev-bind", "/", "/", "true"))(
     expect(model.requests[1].results[0]).toMatch(/disk is full/);
   },
 );
+
+test.for(["bypass", "auto"])("in %s, a command can open its output by name", async (mode, { skip }) => {
+  skip(mode === "auto" && lacks("bwrap", "--dev-bind", "/", "/", "true"));
+  const command = "bash -c 'echo one > /dev/stderr; echo two | tee /dev/stdout'; touch made";
+  const model = await startModel([calls("Bash", { command }), says("ok")]);
+  await createWorld({ model }).run(["run", "--mode", mode, "go"]);
+  expect(model.requests[1].results[0].trim()).toBe("one\ntwo\ntwo");
+});
