@@ -7,6 +7,7 @@ import { loadRecording } from "../journal/recording.ts";
 import { noteSession } from "../journal/session-index.ts";
 import { INTERRUPTED } from "../orchestrator/agent.ts";
 import { Crew } from "../orchestrator/crew.ts";
+import type { Activity } from "../orchestrator/events.ts";
 import type { Hold, Orchestrator } from "../orchestrator/orchestrator.ts";
 import type { Resident } from "../orchestrator/resident.ts";
 import { notRunning } from "../orchestrator/session.ts";
@@ -113,6 +114,18 @@ export class Batch implements Resident {
 
   progress(): BatchProgress | undefined {
     return this.scheduler && progressOf(this.crew, this.scheduler);
+  }
+
+  /** What each running task and subagent is doing, by its agent's id. Nothing when no run is under way. */
+  activities(): Record<string, Activity | undefined> | undefined {
+    if (!this.scheduler) return undefined;
+    const all = Object.fromEntries([...this.crew.agents].map(([id, { activity }]) => [id, activity]));
+    for (const run of this.scheduler.running.values()) if (run) all[run.entry.started.agentId] ??= run.activity;
+    return all;
+  }
+
+  onResized(): void {
+    this.scheduler?.fill();
   }
 
   async idle(): Promise<void> {

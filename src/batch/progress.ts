@@ -45,12 +45,11 @@ export function progressOf(crew: Crew, { spec, results: { tally }, running, star
   };
 }
 
-function describe({ agent, stage }: TaskRun): string {
-  if (!agent?.activity) return stage;
-  const { kind, detail, callId } = agent.activity;
-  const call = kind === "tool" && openCall(agent.state, callId)?.call;
+function describe({ agent, activity = agent?.activity }: TaskRun): string {
+  if (!activity) return "starting";
+  const { kind, detail, callId } = activity;
+  const call = agent && kind === "tool" && openCall(agent.state, callId)?.call;
   if (call) return callSummary(call, agent.root);
-  return { model: "thinking", compaction: "compacting", tool: detail, subagents: detail, wait: `waiting: ${detail}` }[
-    kind
-  ];
+  if (kind === "wait") return `waiting: ${detail}`;
+  return kind === "model" ? "thinking" : kind === "compaction" ? "compacting" : detail;
 }

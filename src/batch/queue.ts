@@ -24,6 +24,9 @@ export class TaskQueue {
   private readonly waiting = new Map<string, number>();
   private readonly dependents: Map<string, Task[]>;
   private readonly busyFolders = new Map<string, Line<Task>>();
+  private readonly openedAt = Date.now();
+  /** Id → until when something other than the want of a slot kept it back. */
+  private readonly heldUntil = new Map<string, { after?: number; folder?: number }>();
   private readonly folderOf: (task: Task) => string | undefined;
 
   /** `tasks` are those left to do. `folderOf` names a folder that a task must have to itself. */
@@ -54,20 +57,33 @@ export class TaskQueue {
     return undefined;
   }
 
+  /** How long a task has waited, by cause. Call it once, as the task starts or is given up. */
+  waitsOf({ id }: Task): Record<string, number> {
+    const now = Date.now();
+    const { after = this.waiting.has(id) ? now : this.openedAt, folder = after } = this.heldUntil.get(id) ?? {};
+    this.heldUntil.delete(id);
+    const waits = { after: after - this.openedAt, folder: folder - after, tasks: now - folder };
+    return Object.fromEntries(Object.entries(waits).filter(([, ms]) => ms > 0));
+  }
+
   /** Call it once for each task taken. Gives the tasks that can now never start. */
   settle(task: Task, hasSucceeded: boolean): Task[] {
     const folder = this.folderOf(task);
     if (folder !== undefined) {
       const next = this.busyFolders.get(folder)?.shift();
-      if (next) this.unblocked.push(next);
-      else this.busyFolders.delete(folder);
+      if (next) {
+        this.unblocked.push(next);
+        this.heldUntil.set(next.id, { ...this.heldUntil.get(next.id), folder: Date.now() });
+      } else this.busyFolders.delete(folder);
     }
     if (!hasSucceeded) return this.dropDependents(task);
     for (const next of this.dependents.get(task.id) ?? []) {
       const count = this.waiting.get(next.id);
       if (count === undefined) continue;
       this.waiting.set(next.id, count - 1);
-      if (count === 1) this.ready.push(next);
+      if (count > 1) continue;
+      this.ready.push(next);
+      this.heldUntil.set(next.id, { after: Date.now() });
     }
     return [];
   }

@@ -2,6 +2,7 @@
 import { Fault, type FaultData, faultData } from "../core/fault.ts";
 import { clipMiddle } from "../core/text.ts";
 import { deferred } from "../core/waiting.ts";
+import type { Stats } from "../stats/time-sheet.ts";
 import { integrationBranch, tipOf } from "./git/branches.ts";
 import type { Entry } from "./ledger.ts";
 import type { Placement } from "./placement.ts";
@@ -12,6 +13,7 @@ import type { BatchSpec } from "./spec.ts";
 import type { BatchSummary } from "./tally.ts";
 import { fingerprintOf, type Task } from "./task.ts";
 import { type Inheritance, type TaskEnd, type TaskRules, TaskRun } from "./task-run.ts";
+import { keepTime } from "./timekeeping.ts";
 import { Watchdog } from "./watchdog.ts";
 
 /** For all the answers that one task is handed. */
@@ -28,6 +30,7 @@ export class Scheduler {
   private readonly drained = deferred();
   private readonly queue: TaskQueue;
   private readonly watchdog: Watchdog;
+  private readonly stopTiming: () => Stats;
   private startsLeft: number;
   private stoppedBy?: FaultData;
   private isCancelled = false;
@@ -43,6 +46,7 @@ export class Scheduler {
     this.queue = new TaskQueue(todo, placement.exclusiveFolderOf);
     this.watchdog = new Watchdog(spec.keepsGoing);
     this.startsLeft = Math.min(spec.canary ?? todo.length, todo.length);
+    this.stopTiming = keepTime(rules.crew);
     this.summary = this.drained.promise.then(() => this.finish());
     this.fill();
   }
@@ -89,8 +93,11 @@ export class Scheduler {
   }
 
   private async runTask(task: Task): Promise<void> {
+    const waits = this.queue.waitsOf(task);
     const entry = await this.entryFor(task);
     if (this.isCancelled || !entry.progress) return;
+    const { crew } = this.rules;
+    crew.record(crew.id, { type: "task.admitted", id: task.id, agentId: entry.started.agentId, waits });
     const run = new TaskRun(this.rules, task, entry, entry.progress);
     this.running.set(task.id, run);
     this.settle(task, await run.run(this.inheritanceOf(task, entry)));
@@ -173,6 +180,11 @@ export class Scheduler {
       this.stoppedBy = faultData(error);
     }
     results.close();
+    // Of the tasks that never started, the last in line has waited as long as any.
+    const last = this.stoppedBy && left.at(-1);
+    if (last)
+      crew.record(crew.id, { type: "time.spent", kind: "wait", durationMs: 0, waits: this.queue.waitsOf(last) });
+    const stats = this.stopTiming();
     crew.record(crew.id, { type: "batch.ended", error: this.stoppedBy });
     return {
       id: crew.id,
@@ -185,6 +197,7 @@ export class Scheduler {
       denials: tally.denials.list(),
       usage: crew.history.spent,
       durationMs: Date.now() - this.startedAt,
+      stats,
       results: results.path,
       stoppedBy: this.stoppedBy,
       canary:

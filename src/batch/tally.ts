@@ -3,6 +3,7 @@ import { denialLines } from "../core/denial-lines.ts";
 import type { FaultData } from "../core/fault.ts";
 import { addUsage, NO_USAGE, type Usage } from "../core/usage.ts";
 import type { TaskResult, TaskStatus } from "../journal/batch-records.ts";
+import type { Stats } from "../stats/time-sheet.ts";
 import { isSuccess } from "./result.ts";
 
 const MAX_GROUPS = 100;
@@ -45,6 +46,8 @@ export interface BatchSummary {
   /** Of the whole batch, earlier runs included. */
   usage: Usage;
   durationMs: number;
+  /** Where the time of this run went. */
+  stats: Stats;
   results: string;
   /** Why the run ended with tasks left. */
   stoppedBy?: FaultData;

@@ -9,6 +9,8 @@ import type { TaskResult } from "../journal/batch-records.ts";
 import type { JournalEvent, Outcome } from "../journal/records.ts";
 import type { Agent } from "../orchestrator/agent.ts";
 import type { Crew } from "../orchestrator/crew.ts";
+import type { Activity } from "../orchestrator/events.ts";
+import { Stopwatch } from "../orchestrator/stopwatch.ts";
 import { Budget } from "../orchestrator/traffic/budget.ts";
 import { filesChanged, setBranch, taskBranch } from "./git/branches.ts";
 import type { CheckFailure, Entry, Ledger, Progress } from "./ledger.ts";
@@ -43,10 +45,14 @@ type Ending = Pick<TaskResult, "status" | "error"> & Omit<TaskEnd, "result">;
 export class TaskRun {
   agent?: Agent;
   /** What it does while its agent has no turn. */
-  stage = "starting";
+  activity?: Activity;
+  private readonly watch = new Stopwatch((activity) => {
+    this.activity = activity;
+  });
   private readonly cancellation = new AbortController();
   private readonly startedAt = Date.now();
   private site?: Site;
+  private isEnding = false;
 
   /** `entry` is its start in the ledger, new or left by an earlier run. */
   constructor(
@@ -74,7 +80,7 @@ export class TaskRun {
 
   /** A message that comes between turns waits in the agent's inbox, and earns it another turn. */
   steer(text: string): boolean {
-    if (!this.agent || this.stage === "committing") return false;
+    if (!this.agent || this.isEnding) return false;
     this.agent.record({ type: "steer.queued", text });
     return true;
   }
@@ -96,7 +102,7 @@ export class TaskRun {
     const { checkout, agentId, cwd } = started;
     const worktree = checkout === undefined ? undefined : await this.rules.workshop.worktree(checkout, agentId);
     const root = worktree?.folderFor(cwd) ?? cwd;
-    this.site = { task: started, worktree, root, owner: agentId, signal: this.cancellation.signal };
+    this.site = { task: started, worktree, root, owner: agentId, signal: this.cancellation.signal, watch: this.watch };
     return this.site;
   }
 
@@ -106,10 +112,10 @@ export class TaskRun {
     const site = await this.openSite();
     if (progress.isPrepared) await site.worktree?.unlock();
     else if (site.worktree || task.setup) {
-      this.stage = "setting up";
+      this.watch.begin("setup", "setting up");
       await crew.journal.written();
       const base = await workshop.prepare(site, site.worktree ? await inheritance.commits() : []);
-      this.record({ type: "task.prepared", id: task.id, base, durationMs: Date.now() - this.startedAt });
+      this.record({ type: "task.prepared", id: task.id, base, ...this.watch.stop() });
       await crew.journal.synced();
     }
     const agent = this.openAgent(site);
@@ -155,8 +161,8 @@ export class TaskRun {
   private async check(site: Site, answer: string): Promise<void> {
     const { crew, workshop, schema } = this.rules;
     const { id } = this.task;
-    const since = Date.now();
-    this.stage = "checking";
+    this.watch.begin("check", "checking");
+    site.output = undefined;
     if (site.worktree && !this.progress.isChecking) {
       await site.worktree.stage();
       this.record({ type: "task.checking", id });
@@ -167,7 +173,7 @@ export class TaskRun {
       read && "problem" in read
         ? { cause: "The answer does not fit the schema", error: read.problem, feedback: read.feedback }
         : await workshop.verify(site);
-    this.record({ type: "task.checked", id, failure, durationMs: Date.now() - since });
+    this.record({ type: "task.checked", id, failure, output: site.output, ...this.watch.stop() });
     await crew.journal.written();
   }
 
@@ -175,7 +181,10 @@ export class TaskRun {
     const { crew, schema } = this.rules;
     const { task, progress, site } = this;
     const { agentId } = this.entry.started;
-    this.stage = "committing";
+    const unfinished = this.watch.giveUp();
+    if (unfinished) crew.record(agentId, unfinished);
+    this.isEnding = true;
+    this.watch.begin("commit", "committing");
     // Nothing may still be writing while the work is saved.
     await (this.agent?.close() ?? crew.services.launcher.endOwnedBy(agentId));
     const state = crew.history.agents.get(agentId);
@@ -203,7 +212,7 @@ export class TaskRun {
       });
     }
     result.durationMs = progress.durationMs + Date.now() - this.startedAt;
-    this.record({ type: "task.ended", result, cause, commit });
+    this.record({ type: "task.ended", result, cause, commit, ...this.watch.stop() });
     await crew.journal.synced();
     // What a failure to remove it leaves, the next run sweeps.
     if (result.status !== "stopped" && !result.keptWorktree) await site?.worktree?.remove().catch(() => {});

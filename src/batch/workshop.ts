@@ -3,6 +3,7 @@ import { basename } from "node:path";
 import { Fault } from "../core/fault.ts";
 import { oneLine } from "../core/text.ts";
 import type { Crew } from "../orchestrator/crew.ts";
+import type { Stopwatch } from "../orchestrator/stopwatch.ts";
 import type { Policy } from "../permissions/policy.ts";
 import { ensureStateFolder } from "../state/folders.ts";
 import { UNATTENDED } from "../tools/bash.ts";
@@ -23,6 +24,10 @@ export interface Site {
   /** Owns the processes. */
   readonly owner: string;
   readonly signal: AbortSignal;
+  /** Times the wait for a slot, apart from the work around it. */
+  readonly watch?: Stopwatch;
+  /** The end of what its latest successful command printed. */
+  output?: string;
 }
 
 /** Makes the places where tasks work, and runs the user's own commands there: for the tasks, and again to land them. */
@@ -132,10 +137,14 @@ export class Workshop {
       mergesStderr: true,
     };
     const policy = this.policyAt(site);
-    const release = await crew.slot("unsafeTools", signal, () => {});
+    const release = await crew.slot("unsafeTools", signal, () => site.watch?.waitFor("unsafeTools"));
+    site.watch?.goOn();
     try {
       const result = await crew.services.launcher.run(isConfined ? await policy.confine(command) : command, signal);
-      if (result.exitCode === 0 && !result.timedOut) return undefined;
+      if (result.exitCode === 0 && !result.timedOut) {
+        site.output = result.stdout.slice(-ERROR_TAIL_CHARS).trim().toWellFormed() || undefined;
+        return undefined;
+      }
       const how = result.timedOut
         ? `${what} did not end within ${seconds} s (limits.taskSeconds)`
         : `${what} failed (${result.signal ?? `exit ${result.exitCode}`})`;

@@ -68,6 +68,9 @@ export function program(): Command {
   define(root, "resume <id>", "Let a paused batch or task go on", "runtime resume tasks.csv").action(
     async (id, flags) => (await import("./commands/steer.ts")).setPaused(id, false, flags),
   );
+  define(root, "stats <id>", "Say where the time went, and which setting would help", "runtime stats tasks.csv").action(
+    async (id, flags) => (await import("./commands/stats.ts")).stats(id, flags),
+  );
   define(root, "approvals", "List the questions that wait for an answer", "runtime approvals").action(async (flags) =>
     (await import("./commands/approvals.ts")).listApprovals(flags),
   );

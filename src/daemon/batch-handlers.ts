@@ -1,6 +1,8 @@
 // A batch's client asks for its progress, and hears no events: those of 500 agents would swamp it.
 import type { Batch } from "../batch/batch.ts";
 import { Fault } from "../core/fault.ts";
+import { printable } from "../core/text.ts";
+import { loadSettings } from "../settings/load.ts";
 import type { Handlers } from "./handlers.ts";
 import type { Visitor } from "./visitor.ts";
 
@@ -10,18 +12,30 @@ function batchOf(id: string, visitor: Visitor): Batch {
   throw new Fault("bad_usage", `${id} is no batch, nor part of one.`, { remedy: "Stop it with `runtime cancel`." });
 }
 
+/** A batch that hosts itself is resized as a daemon is. Where files cannot be watched, it keeps its sizes. */
+async function followWhileRunning(batch: Batch, { host }: Visitor): Promise<void> {
+  const { followSettings } = await import("./follow-settings.ts");
+  const sizes = () => loadSettings(batch.crew.setup.loaded.context, host.home).settings.concurrency;
+  const stop = followSettings(host, sizes, (text) => process.stderr.write(`${printable(text)}\n`));
+  await batch.idle();
+  stop();
+}
+
 export const batchHandlers = {
   async "batch.start"({ spec, context }, visitor) {
     const { holdBatch } = await import("../batch/batch.ts");
     const hold = await holdBatch(visitor.host, spec.id, context, spec.replay);
     const started = hold.resident.start(spec, context);
     visitor.keep(spec.id, hold);
+    if (!visitor.host.isDaemon && !(await started).isAttached)
+      followWhileRunning(hold.resident, visitor).catch(() => {});
     return started;
   },
   async "batch.join"({ id }, visitor) {
     visitor.keep(id, await visitor.host.hold(id, async () => batchOf(id, visitor)));
   },
   "batch.progress": ({ id }, visitor) => batchOf(id, visitor).progress(),
+  "batch.activities": ({ id }, visitor) => batchOf(id, visitor).activities(),
   "batch.summary": ({ id }, visitor) => batchOf(id, visitor).summary(),
   "batch.pause": ({ id, isPaused }, visitor) => batchOf(id, visitor).setPaused(id, isPaused),
 } satisfies Partial<Handlers>;

@@ -34,6 +34,7 @@ export const COMMANDS = {
   "batch.start": z.object({ context, spec: BatchSpec }),
   "batch.join": z.object({ id }),
   "batch.progress": z.object({ id }),
+  "batch.activities": z.object({ id }),
   "batch.summary": z.object({ id }),
   "batch.pause": z.object({ id, isPaused: z.boolean() }),
   attach: z.object({ id, canAnswer: z.boolean() }),

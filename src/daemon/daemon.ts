@@ -1,8 +1,9 @@
-import { describeFault, Fault, type FaultData } from "../core/fault.ts";
+import { Fault, type FaultData } from "../core/fault.ts";
 import { deferred } from "../core/waiting.ts";
-import { loadUserSettings, watchUserSettings } from "../settings/load.ts";
+import { loadUserSettings } from "../settings/load.ts";
 import { claim } from "../state/claims.ts";
 import { DAEMON_CLAIM } from "./daemon-claim.ts";
+import { followSettings } from "./follow-settings.ts";
 import { startHost } from "./host.ts";
 
 const STOPPED: FaultData = {
@@ -27,12 +28,7 @@ export async function runDaemon(home: string, hooks: { onReady(): void; log(text
   for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"]) process.on(signal, () => stopping.resolve());
   // One session's stray rejection must not take down everyone else's work.
   process.on("unhandledRejection", (error) => hooks.log(error instanceof Error ? `${error.stack}` : String(error)));
-  const stopWatching = watchUserSettings(home, (settings) => {
-    if (!(settings instanceof Fault)) return host.resize(settings.concurrency);
-    const text = `The daemon keeps its earlier concurrency. ${describeFault(settings)}`;
-    hooks.log(text);
-    for (const crew of host.crews()) crew.tell(crew.id, { type: "notice", text });
-  });
+  const stopWatching = followSettings(host, (user) => user.concurrency, hooks.log);
   const keepAlive = setInterval(() => {}, 2 ** 31 - 1);
   hooks.onReady();
 

@@ -1,6 +1,6 @@
 // A batch's own records. They share its journal with those of its agents.
 import * as z from "zod";
-import { Denial, event, StoredFault, StoredUsage } from "./record-parts.ts";
+import { Denial, event, StoredFault, StoredUsage, timed } from "./record-parts.ts";
 
 export const TaskStatus = z.enum(["verified", "done", "failed", "skipped", "stopped"]);
 export type TaskStatus = z.infer<typeof TaskStatus>;
@@ -47,8 +47,10 @@ export const BATCH_EVENTS = [
     setup: z.string().optional(),
     after: z.array(z.string()).optional(),
   }),
+  /** Its turn has come, in this run. `waits` is what kept it from starting. */
+  event("task.admitted", { id: z.string(), agentId: z.string(), waits: timed.waits }),
   /** Its worktree is ready, at the commit `base`, and its setup command has succeeded. */
-  event("task.prepared", { id: z.string(), base: z.string().optional(), durationMs: z.number() }),
+  event("task.prepared", { id: z.string(), base: z.string().optional(), ...timed }),
   /** Its agent has been given this many of the batch's corrections. */
   event("task.steered", { id: z.string(), count: z.number() }),
   /** The agent's work is staged, so whatever appears from now on is the check's. */
@@ -57,12 +59,35 @@ export const BATCH_EVENTS = [
   event("task.checked", {
     id: z.string(),
     failure: z.object({ cause: z.string(), error: z.string(), feedback: z.string() }).optional(),
-    durationMs: z.number(),
+    /** The end of what a check that passed printed. */
+    output: z.string().optional(),
+    ...timed,
   }),
   /** A `stopped` task goes on in the next run. `cause` is the same for tasks that failed in the same way. */
-  event("task.ended", { result: TaskResult, cause: z.string().optional(), commit: z.string().optional() }),
+  event("task.ended", {
+    result: TaskResult,
+    cause: z.string().optional(),
+    commit: z.string().optional(),
+    /** Of saving its work. */
+    durationMs: z.number().optional(),
+  }),
   /** Its branch could not be landed, so its next attempt starts from the integration branch. */
   event("task.set_aside", { id: z.string(), reason: z.string() }),
   /** A later landing took its branch after all. */
   event("task.landed", { id: z.string() }),
+  /** Since the last sample, as shares: the machine's CPU, the part of the host and its commands, and its main thread. */
+  event("load.sampled", {
+    durationMs: z.number(),
+    cpu: z.number(),
+    ownCpu: z.number(),
+    mainThread: z.number(),
+    limits: z.object({
+      tasks: z.number(),
+      subagents: z.number(),
+      safeTools: z.number().optional(),
+      unsafeTools: z.number().optional(),
+      modelRequests: z.number().optional(),
+      hasRateLimits: z.boolean(),
+    }),
+  }),
 ] as const;

@@ -19,5 +19,8 @@ export const StoredUsage = z.object({
 export const Denial = z.object({ tool: z.string(), summary: z.string(), rules: z.array(z.string()) });
 export type Denial = z.infer<typeof Denial>;
 
+/** Work that ended at the record's time: how long it ran, and the milliseconds before that spent waiting, by cause. */
+export const timed = { durationMs: z.number(), waits: z.record(z.string(), z.number()).optional() };
+
 export const event = <Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) =>
   z.object({ type: z.literal(type), ...shape });

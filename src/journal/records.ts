@@ -3,7 +3,7 @@ import * as z from "zod";
 import { AssistantMessage } from "../core/messages.ts";
 import { FileChange, ToolResult } from "../core/tool-result.ts";
 import { BATCH_EVENTS } from "./batch-records.ts";
-import { Denial, event, StoredFault, StoredUsage } from "./record-parts.ts";
+import { Denial, event, StoredFault, StoredUsage, timed } from "./record-parts.ts";
 
 export { Denial, StoredFault, StoredUsage };
 
@@ -18,9 +18,6 @@ export type Outcome = z.infer<typeof Outcome>;
 
 export const Answer = z.object({ decision: z.enum(["once", "always", "no"]), reason: z.string().optional() });
 export type Answer = z.infer<typeof Answer>;
-
-/** Work that ended at the record's time: how long it ran, and the milliseconds before that spent waiting, by cause. */
-const timed = { durationMs: z.number(), waits: z.record(z.string(), z.number()).optional() };
 
 export const JournalEvent = z.discriminatedUnion("type", [
   event("journal.opened", { format: z.number(), project: z.string() }),
@@ -82,6 +79,8 @@ export const JournalEvent = z.discriminatedUnion("type", [
     usage: StoredUsage,
     ...timed,
   }),
+  /** A wait, or work of that `kind`, that was cut short and so has no other record. */
+  event("time.spent", { kind: z.string(), ...timed }),
   ...BATCH_EVENTS,
 ]);
 export type JournalEvent = z.infer<typeof JournalEvent>;

@@ -1,3 +1,4 @@
+import type { LimitFunction } from "p-limit";
 import { MAIN_AGENT } from "../agent/agent-types.ts";
 import { Fault, type FaultData } from "../core/fault.ts";
 import type { Todo } from "../core/messages.ts";
@@ -45,6 +46,9 @@ export class Agent implements Caller {
   threadId = 0;
   /** The window that the provider turned out to have, when it is smaller than the settings say. */
   learnedWindowTokens = Number.POSITIVE_INFINITY;
+  /** Its own limit on running subagents, from its first Task call on. */
+  subagentLimit?: LimitFunction;
+  private readonly runningWatches = new Set<Stopwatch>();
   private current?: Turn;
   private rights?: { setup: Setup; policy: Policy; profile: Profile };
 
@@ -115,10 +119,21 @@ export class Agent implements Caller {
   }
 
   stopwatch(callId?: string): Stopwatch {
-    return new Stopwatch((activity) => {
+    const watch = new Stopwatch((activity) => {
+      if (!activity) return void this.runningWatches.delete(watch);
+      this.runningWatches.add(watch);
       this.activity = activity;
       this.crew.tell(this.id, { type: "agent.activity", activity });
     }, callId);
+    return watch;
+  }
+
+  /** Journals the time of the requests and calls that were given up half-way. */
+  recordUnfinished(): void {
+    for (const watch of this.runningWatches) {
+      const spent = watch.giveUp();
+      if (spent) this.record(spent);
+    }
   }
 
   /** Starts a new turn, giving up what the last one left unfinished. Like `resume`, it never rejects. */

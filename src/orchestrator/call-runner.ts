@@ -1,4 +1,4 @@
-import pLimit, { type LimitFunction } from "p-limit";
+import pLimit from "p-limit";
 import { callSummary } from "../core/call-summary.ts";
 import { Fault, HALTING_CODES } from "../core/fault.ts";
 import type { FileChange, ToolResult } from "../core/tool-result.ts";
@@ -28,7 +28,6 @@ function laneOf({ prepared: { access }, isSafe }: Cleared): Lane {
 /** Runs the calls of an agent's last reply in program order, skipping those that have results. */
 export class CallRunner {
   private readonly guard: RepeatGuard;
-  private subagentLimit?: LimitFunction;
   private asking?: Ready & { question: Question };
   /** Kept from a call's question to its run, so that the wait for a person is part of its record. */
   private readonly watches = new Map<OpenCall, Stopwatch>();
@@ -105,8 +104,9 @@ export class CallRunner {
       recordChange: (change) => this.recordStart(open, change),
       delegate: async (delegation) => {
         const { subagents } = agent.crew.setup.settings.concurrency;
-        this.subagentLimit ??= pLimit(subagents);
-        const outcome = await runSubagent(agent, delegation, { open, limit: this.subagentLimit, signal, watch });
+        agent.subagentLimit ??= pLimit(subagents);
+        agent.subagentLimit.concurrency = subagents;
+        const outcome = await runSubagent(agent, delegation, { open, limit: agent.subagentLimit, signal, watch });
         if (outcome.error && HALTING_CODES.has(outcome.error.code)) halt = Fault.from(outcome.error);
         return subagentResult(outcome);
       },

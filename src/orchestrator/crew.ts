@@ -134,6 +134,13 @@ export class Crew {
     if (!this.setup.isCurrent(loaded)) this.adopt(loaded, this.setup.added);
   }
 
+  /** Takes on `tasks` and `subagents` as the settings now give them, and nothing else. Throws if they are broken. */
+  followConcurrency(): void {
+    const { tasks, subagents } = loadSettings(this.setup.loaded.context, this.services.home).settings.concurrency;
+    Object.assign(this.setup.settings.concurrency, { tasks, subagents });
+    for (const { subagentLimit } of this.agents.values()) if (subagentLimit) subagentLimit.concurrency = subagents;
+  }
+
   private async addTools(loading: Promise<AddedTools>): Promise<void> {
     const added = await loading;
     this.adopt(this.setup.loaded, added);

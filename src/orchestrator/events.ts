@@ -5,7 +5,7 @@ import type { Delta } from "../model/client.ts";
 
 /** What an agent is doing now. For a wait, `detail` is the cause: a setting's name where one would shorten it. */
 export interface Activity {
-  kind: "model" | "compaction" | "tool" | "subagents" | "wait";
+  kind: "model" | "compaction" | "tool" | "subagents" | "wait" | "setup" | "check" | "commit";
   detail: string;
   callId?: string;
   since: number;

@@ -122,6 +122,7 @@ export class Requests {
     this.inFlight?.permit.settle(ABANDONED);
     this.inFlight?.release();
     this.inFlight = undefined;
+    this.agent.recordUnfinished();
   }
 
   /** Providers repeat ids or leave them out, and then refuse a history that does the same. */

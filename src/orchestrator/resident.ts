@@ -11,6 +11,8 @@ export interface Resident {
   send(id: string, text: string): Promise<void>;
   /** Resolves when the work has stopped, resumably. */
   cancel(id: string): Promise<void>;
+  /** Its crew's concurrency has changed. */
+  onResized?(): void;
   /** Stops all its work, queued work included, resumably. */
   stop(reason: FaultData): Promise<void>;
 }

@@ -3,6 +3,7 @@ import type { Task } from "../../batch/task.ts";
 import { describeFault } from "../../core/fault.ts";
 import { oneLine, plural } from "../../core/text.ts";
 import { duration, usageLine } from "./figures.ts";
+import { statsSummary } from "./stats.ts";
 
 const GROUPS_SHOWN = 10;
 
@@ -25,6 +26,7 @@ export function summaryLines(summary: BatchSummary): string[] {
   return [
     `${plural(total, "task")}: ${countsLine(counts)}${earlier > 0 ? ` (${earlier} from earlier runs)` : ""}`,
     `${duration(summary.durationMs)}; ${usageLine(summary.usage)}`,
+    ...statsSummary(summary.stats),
     ...section("Failures", summary.failures),
     ...section("To review", summary.remarks),
     ...section("Refused calls", summary.denials),
