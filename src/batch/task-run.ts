@@ -154,8 +154,7 @@ export class TaskRun {
     const check = verify && `When you finish, this check is run in your folder, and it must pass:\n${verify}`;
     const { corrections } = this.rules.ledger;
     if (corrections.length > 0) this.record({ type: "task.steered", id: this.task.id, count: corrections.length });
-    const parts = [prompt, ...corrections, ...inheritance.answers(), check, this.rules.schema?.instruction];
-    return agent.turn(parts.filter(Boolean).join("\n\n"));
+    return agent.turn(prompt, ...corrections, ...inheritance.answers(), check, this.rules.schema?.instruction);
   }
 
   private async check(site: Site, answer: string): Promise<void> {

@@ -1,6 +1,6 @@
 import { Fault } from "../core/fault.ts";
-import { checkRule } from "../permissions/rules.ts";
 import { type Entry, keyOf } from "../settings/entries.ts";
+import { checkRule } from "../settings/rule-syntax.ts";
 
 /** Refuses a malformed permission rule, as a session would, for commands that start none. */
 export function checkRules(entries: readonly Entry[]): void {

@@ -10,6 +10,7 @@ export type FaultCode =
   // Limits
   | "budget_spent"
   | "context_full"
+  | "hook_stopped"
   | "no_progress"
   | "step_limit"
   | "time_limit"

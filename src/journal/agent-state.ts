@@ -6,7 +6,9 @@ import type { Answer, Denial, EventOf, JournalRecord, Outcome } from "./records.
 
 /** A call of the last reply, until every call of that reply has a result. */
 export interface OpenCall {
-  readonly call: ToolCall;
+  /** With the input that a hook gave it, if any. The chain keeps the model's own. */
+  call: ToolCall;
+  hook?: EventOf<"hook.decided">;
   /** Present once an unsafe call may have acted. */
   started?: { change?: FileChange };
   answer?: Answer;
@@ -115,6 +117,9 @@ export function applyRecord(state: AgentState, record: JournalRecord): void {
       break;
     case "model.replied":
       applyReply(state, record);
+      break;
+    case "hook.decided":
+      if (open) Object.assign(open, { hook: record, call: { ...open.call, input: record.input ?? open.call.input } });
       break;
     case "tool.started":
       if (open) open.started = { change: record.change };

@@ -48,6 +48,14 @@ export const JournalEvent = z.discriminatedUnion("type", [
     ...timed,
   }),
   event("model.failed", { error: StoredFault, retryInMs: z.number().optional(), usage: StoredUsage, ...timed }),
+  /** What the PreToolUse hooks said of a call, so that they are asked once. `input` replaces the model's. */
+  event("hook.decided", {
+    callId: z.string(),
+    decision: z.enum(["allow", "ask", "block"]).optional(),
+    reason: z.string().optional(),
+    input: z.record(z.string(), z.unknown()).optional(),
+    context: z.string().optional(),
+  }),
   /** Synced before an unsafe call acts. */
   event("tool.started", { callId: z.string(), tool: z.string(), change: FileChange.optional() }),
   event("tool.ended", {

@@ -136,16 +136,21 @@ export class Agent implements Caller {
     }
   }
 
-  /** Starts a new turn, giving up what the last one left unfinished. Like `resume`, it never rejects. */
-  turn(text: string): Promise<Outcome> {
+  /**
+   * Starts a new turn, giving up what the last one left unfinished. Like `resume`, it never rejects.
+   * `appended` follows the prompt, and is no part of a slash command's arguments.
+   */
+  turn(text: string, ...appended: (string | undefined)[]): Promise<Outcome> {
     const earlierSteering = this.state.inbox.length;
-    return this.run(new Turn(this), async () => {
+    const turn = new Turn(this);
+    return this.run(turn, async () => {
+      await turn.hooks.beforeTurn(text);
       await abandonOpenCalls(this);
       for (let count = 0; count < earlierSteering; count++) this.record({ type: "steer.delivered" });
       const note = noteFor(this);
       this.record({
         type: "turn.started",
-        text: expanded(this, text),
+        text: [expanded(this, text), ...appended].filter(Boolean).join("\n\n"),
         note: note === this.state.note ? undefined : note,
       });
     });
@@ -155,7 +160,11 @@ export class Agent implements Caller {
   async resume(): Promise<Outcome> {
     const outcome = this.state.turn?.outcome;
     if (outcome?.status === "done") return outcome;
-    return this.run(new Turn(this), () => this.record({ type: "turn.resumed" }));
+    const turn = new Turn(this);
+    return this.run(turn, () => {
+      this.record({ type: "turn.resumed" });
+      return turn.hooks.beforeTurn();
+    });
   }
 
   /** Compacts the chain between turns. */
@@ -166,7 +175,8 @@ export class Agent implements Caller {
   /** Queues a message for the next step. False when no turn is left to take it. */
   steer(text: string): boolean {
     if (!this.current?.takesSteering) return false;
-    this.record({ type: "steer.queued", text: expanded(this, text) });
+    const message = expanded(this, text);
+    this.current.hooks.steer(text, () => this.record({ type: "steer.queued", text: message }));
     return true;
   }
 

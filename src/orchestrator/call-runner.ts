@@ -5,6 +5,7 @@ import type { FileChange, ToolResult } from "../core/tool-result.ts";
 import type { OpenCall } from "../journal/agent-state.ts";
 import type { ToolContext } from "../tools/tool.ts";
 import type { Agent } from "./agent.ts";
+import { afterCall } from "./call-hooks.ts";
 import { type Answered, type Cleared, clear, type Question } from "./gate.ts";
 import { RepeatGuard } from "./repeat-guard.ts";
 import type { Stopwatch } from "./stopwatch.ts";
@@ -74,7 +75,7 @@ export class CallRunner {
       if (open.result) continue;
       if (lane === "alone" || (lane === "subagents" && open.call.name !== "Task")) break;
       this.signal.throwIfAborted();
-      const cleared = await clear(this.agent, open);
+      const cleared = await clear(this.agent, open, this.signal);
       if ("result" in cleared) {
         this.finish(open, cleared);
         continue;
@@ -116,7 +117,7 @@ export class CallRunner {
       ? prepared.run(context)
       : this.runInPool(ready, context, watch));
     if (halt) throw halt;
-    this.finish(open, { result });
+    this.finish(open, { result: await afterCall(agent, open, prepared.access, result, context) });
   }
 
   private async runInPool(

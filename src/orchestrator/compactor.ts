@@ -6,6 +6,7 @@ import type { Usage } from "../core/usage.ts";
 import type { Attempt, ModelRequest } from "../model/client.ts";
 import { estimatePromptTokens, estimateTokens } from "../model/estimate.ts";
 import type { Agent } from "./agent.ts";
+import { stoppedByHook } from "./fire-hooks.ts";
 import type { Requests } from "./requests.ts";
 import type { Timing } from "./stopwatch.ts";
 
@@ -64,6 +65,13 @@ export class Compactor {
     const refusedTokens = Math.max(MIN_LEARNED_WINDOW, Math.floor(this.tokens));
     agent.learnedWindowTokens = Math.min(agent.learnedWindowTokens, refusedTokens);
     this.isRequested = true;
+  }
+
+  /** A hook has refused the pass that was due. */
+  refuse(reason: string): void {
+    if (this.isRequested) throw stoppedByHook(reason);
+    this.triedAtReply = this.agent.state.replyCount;
+    this.tell(reason);
   }
 
   async admit(): Promise<ModelRequest> {

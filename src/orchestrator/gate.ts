@@ -9,6 +9,7 @@ import type { Denial, EventOf } from "../journal/records.ts";
 import type { Clearance, Verdict } from "../permissions/access.ts";
 import type { PreparedCall } from "../tools/registry.ts";
 import type { Agent } from "./agent.ts";
+import { beforeCall, withHookDecision } from "./call-hooks.ts";
 import { recoveredResult } from "./recovery.ts";
 
 export type Question = Omit<EventOf<"approval.requested">, "type">;
@@ -25,7 +26,7 @@ export interface Answered {
   denial?: Denial;
 }
 
-export async function clear(agent: Agent, open: OpenCall): Promise<Cleared | Answered> {
+export async function clear(agent: Agent, open: OpenCall, signal: AbortSignal): Promise<Cleared | Answered> {
   const { call, answer } = open;
   const recovered = open.started && (await recoveredResult(open));
   if (recovered) return { result: recovered };
@@ -35,7 +36,9 @@ export async function clear(agent: Agent, open: OpenCall): Promise<Cleared | Ans
   const prepared = agent.profile.tools.prepare(call, agent);
   if (!("access" in prepared)) return { result: prepared };
 
-  const verdict = await agent.policy.judge(call.name, prepared.access);
+  const verdict = withHookDecision(await agent.policy.judge(call.name, prepared.access), open);
+  const isOpen = verdict.decision !== "deny";
+  if (isOpen && (await beforeCall(agent, open, prepared.access, signal))) return clear(agent, open, signal);
   const denied = (text: string, rules: string[] = []): Answered => ({
     ...refusal(text),
     denial: { tool: call.name, summary: callSummary(call, agent.root), rules },

@@ -96,6 +96,8 @@ export class Inbox {
 
   private async releaseAllowed(): Promise<void> {
     for (const waiting of [...this.waiting.values()]) {
+      // No rule answers it, as when a hook asked.
+      if (waiting.question.rules.length === 0) continue;
       const { decision } = await waiting.agent.policy.judge(waiting.question.tool, waiting.access);
       if (decision === "allow") this.settle(waiting, { decision: "always" });
     }

@@ -2,6 +2,7 @@ import { MAIN_AGENT } from "../agent/agent-types.ts";
 import { describeFault, Fault, type FaultData, faultData } from "../core/fault.ts";
 import { NO_USAGE } from "../core/usage.ts";
 import { type Deferred, deferred } from "../core/waiting.ts";
+import type { TurnState } from "../journal/agent-state.ts";
 import type { Outcome } from "../journal/records.ts";
 import { noteSession, titleOf } from "../journal/session-index.ts";
 import type { ClientContext } from "../settings/client-context.ts";
@@ -20,6 +21,8 @@ interface Work {
   /** Its sender's. Without one, the settings in force are read again. */
   context?: ClientContext;
   result: Deferred<TurnResult>;
+  /** The turn before its prompt. A hook may refuse the prompt, and then that is still the last. */
+  earlier?: TurnState;
 }
 
 type Message =
@@ -137,6 +140,7 @@ export class Session implements Resident {
       crew.agents.get(crew.id) ?? crew.agent(crew.id, { agentType: MAIN_AGENT.name, label: "", root: crew.project });
     if (order.kind === "prompt") this.title ??= titleOf(maskedText(order.text, crew.setup.loaded.secrets));
     if (order.kind !== "compact") this.note("unfinished");
+    if (order.kind === "prompt") work.earlier = agent.state.turn;
     this.current = work;
     const running =
       order.kind === "prompt"
@@ -148,9 +152,11 @@ export class Session implements Resident {
     void running.then((outcome) => this.mailbox.post({ type: "settle", work, outcome }));
   }
 
-  private report({ order, result }: Work, { status, answer, error }: Outcome, agent?: Agent): void {
-    const turn = order.kind === "compact" ? undefined : agent?.state.turn;
-    if (turn) this.note(status);
+  private report({ order, result, earlier }: Work, { status, answer, error }: Outcome, agent?: Agent): void {
+    const turn = order.kind === "compact" || agent?.state.turn === earlier ? undefined : agent?.state.turn;
+    if (agent && !agent.state.turn) this.title = undefined;
+    if (agent && order.kind !== "compact")
+      this.note(turn || !earlier ? status : (earlier.outcome?.status ?? "unfinished"));
     const event: TurnResult = {
       type: "result",
       status,

@@ -6,7 +6,9 @@ import { discover, type Extensions } from "../extensions/discover.ts";
 import { skillTools } from "../extensions/skill-tool.ts";
 import type { Recording } from "../journal/recording.ts";
 import { createPolicy } from "../permissions/create-policy.ts";
+import { isFromClaude } from "../settings/claude-settings.ts";
 import { resolveEndpoint } from "../settings/endpoint.ts";
+import { keyOf } from "../settings/entries.ts";
 import type { LoadedSettings } from "../settings/load.ts";
 import { modelFacts } from "../settings/model-facts.ts";
 import type { Mode, Settings } from "../settings/schema.ts";
@@ -63,7 +65,11 @@ export class Setup {
   ) {
     const { settings, context, childEnv } = loaded;
     this.settings = settings;
-    this.mode = settings.mode ?? defaultMode;
+    // Claude Code's `defaultMode` is written for sessions: in a batch it would only take the sandbox away.
+    const modes = loaded.sources.filter(
+      (entry) => keyOf(entry) === "mode" && !(defaultMode === "auto" && isFromClaude(entry)),
+    );
+    this.mode = (modes.at(-1)?.value as Mode | null | undefined) ?? defaultMode;
     this.notices = [...loaded.notices, ...(added?.notices ?? [])];
     if (recording) this.notices.push("The model's replies come from a recording. Everything else runs for real.");
     this.policy = createPolicy({

@@ -9,6 +9,7 @@ import { CallRunner } from "./call-runner.ts";
 import { Compactor } from "./compactor.ts";
 import { recordedReplies } from "./replay.ts";
 import { Requests } from "./requests.ts";
+import { TurnHooks } from "./turn-hooks.ts";
 
 const MAX_CUT_REPLIES = 3;
 const GO_ON = "Your reply reached the output limit. Go on from exactly where it stopped.";
@@ -16,6 +17,7 @@ const GO_ON = "Your reply reached the output limit. Go on from exactly where it 
 const STATUS_FOR: Partial<Record<FaultCode, Outcome["status"]>> = {
   cancelled: "interrupted",
   budget_spent: "stopped",
+  hook_stopped: "stopped",
   no_progress: "stopped",
   step_limit: "stopped",
   time_limit: "stopped",
@@ -23,6 +25,7 @@ const STATUS_FOR: Partial<Record<FaultCode, Outcome["status"]>> = {
 
 /** One run of the agent loop, as the orchestrator hosts it: it says what comes next, and why the turn ended. */
 export class Turn implements AgentHost {
+  readonly hooks: TurnHooks;
   private readonly cancellation = new AbortController();
   private readonly requests: Requests;
   private readonly calls: CallRunner;
@@ -39,6 +42,7 @@ export class Turn implements AgentHost {
   ) {
     const { signal } = this.cancellation;
     setMaxListeners(0, signal);
+    this.hooks = new TurnHooks(agent, signal);
     this.requests = new Requests(agent, signal);
     this.calls = new CallRunner(agent, signal, () => this.compactor.usableTokens);
     this.compactor = new Compactor(agent, this.requests, onlyCompacts?.focus);
@@ -61,6 +65,7 @@ export class Turn implements AgentHost {
       else await this.runOnWorker();
     });
     this.hasEnded = true;
+    await this.hooks.screening;
     await this.abandonLoop();
     const error = this.fault;
     const answer = error || this.onlyCompacts ? "" : (agent.state.turn?.answer ?? "");
@@ -104,7 +109,7 @@ export class Turn implements AgentHost {
     return this.serve("end", async () => {
       await this.agent.crew.journal.written();
       if (this.agent.state.openCalls.length > 0 && (await this.calls.run()) === "asks") return "review";
-      return this.position();
+      return this.next();
     });
   }
 
@@ -114,6 +119,19 @@ export class Turn implements AgentHost {
 
   stream(delta: Delta): void {
     this.agent.crew.tell(this.agent.id, { type: "model.delta", ...delta });
+  }
+
+  /** The position, once hooks have had their say. */
+  private async next(): Promise<Position> {
+    const { hooks } = this;
+    if (this.hasEnded) return "end";
+    await hooks.betweenSteps(!this.onlyCompacts);
+    while (hooks.screening) await hooks.screening;
+    const position = this.position();
+    const refusal = position === "compact" && (await hooks.beforeCompaction(this.onlyCompacts?.focus));
+    if (!refusal) return position;
+    this.compactor.refuse(refusal);
+    return "model";
   }
 
   private position(): Position {
@@ -140,7 +158,7 @@ export class Turn implements AgentHost {
 
   private async briefing(): Promise<Briefing> {
     const { agent } = this;
-    const position = await this.guarded<Position>("end", async () => this.position());
+    const position = await this.guarded<Position>("end", () => this.next());
     const { endpoint, facts } = agent.model;
     const { prompt } = agent.profile;
     return { position, endpoint, prompt, acceptsImages: facts.acceptsImages, recorded: recordedReplies(agent) };

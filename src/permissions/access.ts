@@ -24,5 +24,5 @@ export interface Clearance {
 export type Verdict =
   | ({ decision: "allow" } & Clearance)
   /** `rules` are the narrowest allow rules that would let it run unasked; none when it must be asked every time. */
-  | ({ decision: "ask"; reason: string; rules: string[] } & Clearance)
+  | ({ decision: "ask"; reason: string; rules: string[]; isGuarded?: boolean } & Clearance)
   | { decision: "deny"; reason: string };

@@ -1,5 +1,6 @@
 import { basename } from "node:path";
-import { matchesWildcard, type Rule } from "./rules.ts";
+import type { Rule } from "../settings/rule-syntax.ts";
+import { matchesWildcard } from "./rules.ts";
 import { type Arg, fixed, programOf, systemProgramOf } from "./shell/args.ts";
 import type { Step } from "./shell/parse-script.ts";
 

@@ -87,6 +87,10 @@ class AgentPolicy implements Policy {
     return this.mode === "auto" && this.#sandbox.isAvailable();
   }
 
+  hasSandbox(): Promise<boolean> {
+    return this.#sandbox.isAvailable();
+  }
+
   confine(command: Command): Promise<Command> {
     return this.#sandbox.confine(this.#workspace, command);
   }

@@ -1,14 +1,14 @@
 import { oneLine } from "../core/text.ts";
 import type { Command } from "../launcher/command.ts";
+import type { Rule } from "../settings/rule-syntax.ts";
 import type { Clearance } from "./access.ts";
 import { allowsStep, allowsWhole, exactRule, restricts, restrictsWhole, stepText } from "./command-rules.ts";
 import { judgeRead, judgeWrite } from "./judge-path.ts";
 import { judgeNamedPaths } from "./named-paths.ts";
-import { ask, askedBy, deniedBy, deny, type Objection } from "./objection.ts";
+import { ask, askedBy, deniedBy, deny, guardedAsk, type Objection } from "./objection.ts";
 import { pathFrom } from "./paths.ts";
 import { isPerProcess, isShadowed, judgeReading } from "./read-only/judge-reading.ts";
 import type { Probe } from "./read-only/reading.ts";
-import type { Rule } from "./rules.ts";
 import type { Sandbox } from "./sandbox/sandbox.ts";
 import { fixed } from "./shell/args.ts";
 import { type FileRedirect, parseScript, type Script, type Step } from "./shell/parse-script.ts";
@@ -76,7 +76,7 @@ class Hearing {
     const spelledOut = this.#rules.allow.filter((rule) => rule.pattern);
     if (mode === "bypass") this.objections.push(deny(`${reason} Write it out plainly.`));
     else if (!allowsWhole(spelledOut, this.#command, root))
-      this.objections.push(ask(reason, exactRule(this.#command, root)));
+      this.objections.push(guardedAsk(reason, exactRule(this.#command, root)));
   }
 
   /** Something is not known to be harmless. `text` is what a rule must spell out to allow it. */

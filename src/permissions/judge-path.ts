@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { ask, askedBy, deniedBy, deny, type Objection } from "./objection.ts";
+import { ask, askedBy, deniedBy, deny, guardedAsk, type Objection } from "./objection.ts";
 import { namesFile, type PathRule, patternFor } from "./path-rules.ts";
 import { below, destinationOf, isFolder } from "./paths.ts";
 import { isProcessMemory } from "./protected-paths.ts";
@@ -64,7 +64,9 @@ export function judgeRead(workspace: Workspace, path: string, options: ReadOptio
   const asking = target.rule("ask", tools);
   if (asking) return askedBy(asking, target.name);
   if (isNameOnly ? workspace.isState(real) : workspace.isSecret(real) || workspace.isSecret(written)) {
-    return isOpened(workspace, real) ? undefined : ask(`${target.name} may hold secrets.`, target.ruleText("Read"));
+    return isOpened(workspace, real)
+      ? undefined
+      : guardedAsk(`${target.name} may hold secrets.`, target.ruleText("Read"));
   }
   if (mayLeave || workspace.holds(real) || target.rule("allow", tools)) return undefined;
   return ask(`${real} is outside the project.`, target.ruleText("Read"));

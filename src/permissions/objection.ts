@@ -1,14 +1,21 @@
+import type { Rule } from "../settings/rule-syntax.ts";
 import type { Clearance, Verdict } from "./access.ts";
-import type { Rule } from "./rules.ts";
 
 /** Why a call, or one part of a command, cannot simply run. */
 export type Objection =
   | { decision: "deny"; reason: string }
   /** `rule` is the allow rule that would lift it. */
-  | { decision: "ask"; reason: string; rule?: string };
+  | { decision: "ask"; reason: string; rule?: string; isGuarded?: boolean };
 
 export const deny = (reason: string): Objection => ({ decision: "deny", reason });
 export const ask = (reason: string, rule?: string): Objection => ({ decision: "ask", reason, rule });
+/** A question that stands in for a deny rule or keeps a secret, so that a hook's yes does not answer it. */
+export const guardedAsk = (reason: string, rule?: string): Objection => ({
+  decision: "ask",
+  reason,
+  rule,
+  isGuarded: true,
+});
 
 export const deniedBy = (rule: Rule, what: string): Objection => deny(`The deny rule ${rule.text} covers ${what}.`);
 export const askedBy = (rule: Rule, what: string): Objection => ask(`The ask rule ${rule.text} covers ${what}.`);
@@ -23,5 +30,12 @@ export function verdictOf(found: readonly (Objection | undefined)[], clearance: 
   if (questions.length === 0) return { decision: "allow", ...clearance };
   const reason = [...new Set(questions.map((question) => question.reason))].slice(0, MAX_REASONS).join(" ");
   const rules = questions.flatMap((question) => question.rule ?? []);
-  return { decision: "ask", reason, rules: rules.length < questions.length ? [] : [...new Set(rules)], ...clearance };
+  const guard = questions.some((question) => question.isGuarded) && { isGuarded: true };
+  return {
+    decision: "ask",
+    reason,
+    ...guard,
+    rules: rules.length < questions.length ? [] : [...new Set(rules)],
+    ...clearance,
+  };
 }

@@ -16,6 +16,8 @@ export interface Policy {
   at(root: string, worktree?: { checkout: string; gitFolder: string }): Policy;
   /** Whether commands can be confined: `auto` mode, on a machine with a sandbox. */
   canConfine(): Promise<boolean>;
+  /** Whether the machine has a sandbox, whatever the mode. */
+  hasSandbox(): Promise<boolean>;
   /** The command as it runs inside the sandbox. Throws rather than leave it unconfined. */
   confine(command: Command): Promise<Command>;
   /** When a confined command looks blocked by the sandbox: which setting would allow it. */

@@ -1,11 +1,11 @@
 import { join, resolve } from "node:path";
 import type { Environment } from "../launcher/command.ts";
 import type { Launcher } from "../launcher/launcher.ts";
+import { PATH_TOOLS, parseRule, type Rule } from "../settings/rule-syntax.ts";
 import type { Mode, Settings } from "../settings/schema.ts";
 import { compilePathRule, type PathRule } from "./path-rules.ts";
 import { below, destinationOf, isInside, nearestWith } from "./paths.ts";
 import { CREDENTIALS, isEnvFile, isGoverningName, STARTUP_FILES } from "./protected-paths.ts";
-import { PATH_TOOLS, parseRule, type Rule } from "./rules.ts";
 
 export interface PolicyOptions {
   settings: Pick<Settings, "permissions" | "sandbox">;

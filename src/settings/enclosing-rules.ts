@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
+import { readClaudeSettings } from "./claude-settings.ts";
 import { type Entry, keyOf } from "./entries.ts";
 import { projectSettingsFile, readSettingsFile } from "./settings-file.ts";
 
@@ -33,14 +34,14 @@ export function enclosingRules(project: string, userFile: string): { rules: Entr
   const notices: string[] = [];
   for (const folder of foldersAbove(project)) {
     const file = projectSettingsFile(folder);
-    const entries = (file !== userFile && readSettingsFile(file)) || [];
+    const entries = [...readClaudeSettings(folder).entries, ...((file !== userFile && readSettingsFile(file)) || [])];
     const restricting = entries.filter((entry) => /^permissions\.(deny|ask)$/.test(keyOf(entry)));
     for (const entry of restricting) {
       rules.push({ ...entry, value: (entry.value as string[]).map((rule) => reanchored(rule, folder, project)) });
     }
-    if (restricting.length < entries.length) {
+    for (const source of new Set(entries.filter((entry) => !restricting.includes(entry)).map(({ source }) => source))) {
       notices.push(
-        `Only the deny and ask rules of ${file} apply in a sub-folder. For the rest, pass --project ${folder}.`,
+        `Only the deny and ask rules of ${source} apply in a sub-folder. For the rest, pass --project ${folder}.`,
       );
     }
   }

@@ -85,6 +85,7 @@ export function loadSettings(context: ClientContext, home: string): LoadedSettin
     skipped,
     notices: [
       ...enclosing.notices,
+      ...files.notices,
       ...(skipped.length > 0 ? [trustNotice(project, skipped, record.trusted ? unseen : [])] : []),
     ],
     variables: Object.fromEntries(given),

@@ -1,6 +1,7 @@
 import { realpathSync, statSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
+import { readClaudeSettings } from "./claude-settings.ts";
 import { type Entry, keyOf } from "./entries.ts";
 import { MODEL_VARIABLES } from "./presets.ts";
 import { projectSettingsFile, readSettingsFile, readSmallFile, userSettingsFile } from "./settings-file.ts";
@@ -10,6 +11,7 @@ export interface ProjectFiles {
   settings: Entry[];
   /** From `.env`: each entry's path is the variable's name. */
   variables: Entry[];
+  notices: string[];
 }
 
 /** `named` are the layers outside the project, whose `apiKeyEnv` may name a further variable to take from `.env`. */
@@ -23,7 +25,8 @@ export function readProjectFiles(home: string, project: string, named: readonly 
   const variables = Object.entries(readDotEnv(source))
     .filter(([name, value]) => wanted.includes(name) && value.trim())
     .map(([name, value]) => ({ path: [name], value, source }));
-  return { settings, variables };
+  const claude = readClaudeSettings(project);
+  return { notices: claude.notices, settings: [...claude.entries, ...settings], variables };
 }
 
 export const keyVariablesIn = (entries: readonly Entry[]): string[] =>

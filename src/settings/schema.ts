@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { baseUrlProblem } from "./address.ts";
+import { HookSettings } from "./hook-settings.ts";
 import { PRESETS } from "./presets.ts";
 
 const count = z.int().min(1);
@@ -79,6 +80,6 @@ export const Settings = z.strictObject({
     readablePaths: z.array(z.string()),
   }),
   mcpServers: z.record(z.string(), z.unknown()),
-  hooks: z.record(z.string(), z.unknown()),
+  hooks: HookSettings,
 });
 export type Settings = z.infer<typeof Settings>;

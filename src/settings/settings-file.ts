@@ -42,7 +42,7 @@ export function readSettingsFile(file: string): Entry[] | undefined {
 }
 
 /** JSON with comments and trailing commas. Every error names the file, line and column. */
-export function parseSettings(text: string, file: string): Entry[] {
+export function parseSettings(text: string, file: string, select = (tree: Tree): Tree => tree): Entry[] {
   function position(offset: number): string {
     const lines = text.slice(0, offset).split(/\r\n?|\n/);
     return `${file}:${lines.length}:${(lines.at(-1)?.length ?? 0) + 1}`;
@@ -69,7 +69,7 @@ export function parseSettings(text: string, file: string): Entry[] {
     }
     if (!root) return [];
     if (root.type !== "object") throw broken(`${position(root.offset)}: settings must be an object, in { }.`);
-    return checkedLayer(dataOf(root) as Tree, file, (path) => {
+    return checkedLayer(select(dataOf(root) as Tree), file, (path) => {
       const node = findNodeAtLocation(root, path as (string | number)[]);
       return node ? position((node.parent?.type === "property" ? node.parent : node).offset) : file;
     });

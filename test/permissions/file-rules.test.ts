@@ -1,7 +1,7 @@
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { checkRule } from "../../src/permissions/rules.ts";
+import { checkRule } from "../../src/settings/rule-syntax.ts";
 import { createGate } from "./gate.ts";
 
 const decide = async (policy, kind: string, path: string) =>

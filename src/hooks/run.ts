@@ -1,0 +1,84 @@
+import { existsSync } from "node:fs";
+import { describeFault, faultData } from "../core/fault.ts";
+import { oneLine } from "../core/text.ts";
+import { ownCopy } from "../extensions/places.ts";
+import type { Command } from "../launcher/command.ts";
+import type { Policy } from "../permissions/policy.ts";
+import type { Hook, HookEvent } from "../settings/hook-settings.ts";
+import type { Caller } from "../tools/tool.ts";
+import { combined, type Reply, replyOf } from "./reply.ts";
+
+const TIMEOUT_SECONDS = 600;
+const PROMPT_TIMEOUT_SECONDS = 30;
+/** A rewritten input may hold a whole file. */
+const MAX_OUTPUT_BYTES = 16 << 20;
+/** The shell's codes for a program that it cannot run or find. */
+const UNRUNNABLE: readonly unknown[] = [126, 127];
+const MODE_NAMES = { ask: "default", edits: "acceptEdits", plan: "plan", auto: "auto", bypass: "bypassPermissions" };
+
+export interface Occasion {
+  event: HookEvent;
+  caller: Caller;
+  project: string;
+  fields: Record<string, unknown>;
+  signal: AbortSignal;
+  /** Takes provider keys out of a text. */
+  mask(text: string): string;
+  notify(text: string): void;
+}
+
+/** A hook such as `npm test` runs what the agent wrote, so it gets no more room than the agent has. */
+const isConfined = async (policy: Policy): Promise<boolean> =>
+  policy.worktree && policy.mode !== "bypass" ? policy.hasSandbox() : policy.canConfine();
+
+function commandOf(hook: Hook, { event, caller, project, fields, mask }: Occasion): Command {
+  const folder = ownCopy(project, caller.policy);
+  const cwd = existsSync(caller.cwd) ? caller.cwd : caller.root;
+  const filled = (word: string): string => word.replace(/\$\{CLAUDE_PROJECT_DIR\}/g, () => folder);
+  const input = { hook_event_name: event, cwd, permission_mode: MODE_NAMES[caller.policy.mode], ...fields };
+  return {
+    // Published hooks use `[[`, which Debian's sh lacks.
+    argv: hook.args ? [hook.command, ...hook.args].map(filled) : ["bash", "-c", hook.command],
+    cwd,
+    env: { ...caller.env, CLAUDE_PROJECT_DIR: folder },
+    owner: caller.id,
+    stdin: `${mask(JSON.stringify(input))}\n`,
+    timeoutMs: 1000 * (hook.timeout ?? (event === "UserPromptSubmit" ? PROMPT_TIMEOUT_SECONDS : TIMEOUT_SECONDS)),
+    maxOutputBytes: MAX_OUTPUT_BYTES,
+  };
+}
+
+async function runHook(hook: Hook, occasion: Occasion): Promise<Reply> {
+  const { event, caller, signal, notify } = occasion;
+  const { policy, launcher } = caller;
+  let reply: Reply;
+  let hasRun = false;
+  try {
+    const command = commandOf(hook, occasion);
+    const result = await launcher.run((await isConfined(policy)) ? await policy.confine(command) : command, signal);
+    reply = replyOf(result, event);
+    hasRun = !UNRUNNABLE.includes(result.exitCode);
+  } catch (error) {
+    signal.throwIfAborted();
+    reply = { failure: describeFault(faultData(error)) };
+  }
+  if (reply.message) notify(reply.message);
+  if (!reply.failure) return reply;
+  const text = `The ${event} hook \`${oneLine(hook.command, 80)}\` failed (${reply.failure}).`;
+  notify(text);
+  // A guard that works in the checkout may be missing from a worktree, where nobody is watching.
+  const blocks = event === "PreToolUse" && !hasRun && policy.worktree;
+  return blocks ? { decision: "block", reason: `${text} A worktree has only the files that are committed.` } : {};
+}
+
+/** Runs them side by side. Rejects only once the signal has aborted, and they have all ended. */
+export async function runHooks(hooks: readonly Hook[], occasion: Occasion): Promise<Reply> {
+  for (const hook of hooks) if (hook.async) runHook(hook, { ...occasion, notify() {} }).catch(() => {});
+  const ended = await Promise.allSettled(hooks.filter((hook) => !hook.async).map((hook) => runHook(hook, occasion)));
+  return combined(
+    ended.map((end) => {
+      if (end.status === "rejected") throw end.reason;
+      return end.value;
+    }),
+  );
+}
