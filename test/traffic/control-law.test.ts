@@ -76,6 +76,13 @@ test.each([
   expect(busyMs / elapsedMs).toBeGreaterThan(0.9 * limit);
 });
 
+test("refusals that straggle in from a busy machine do not make the limit seem lower", async () => {
+  const rate = await run({ requests: slidingWindow(20, 1000), latencyMs: 200, isLoaded: true });
+  expect(rate.served / rate.seconds).toBeGreaterThan(0.88 * 20);
+  const cap = await run({ inFlight: { limit: 8 }, latencyMs: 200, isLoaded: true });
+  expect(cap.busyMs / cap.elapsedMs).toBeGreaterThan(0.8 * 8);
+});
+
 test("a rate that falls is followed", async () => {
   const requests = slidingWindow(20, 1000);
   const meanwhile = () => sleep(20_000).then(() => Object.assign(requests, { limit: 5 }));

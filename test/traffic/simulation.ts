@@ -68,6 +68,8 @@ export interface Scenario {
   latencyMs: number;
   /** Each latency is off by up to this share. */
   spread?: number;
+  /** A busy machine: its first requests are slow to go and come back, and later ones now and then. */
+  isLoaded?: boolean;
   tasks?: number;
   rateLimits?: object;
   seed?: number;
@@ -80,12 +82,16 @@ export async function simulate(scenario: Scenario) {
   const { hints = "seconds", latencyMs, spread = 0.5, tasks = 200, rateLimits, seed = 1 } = scenario;
   useFakeTime(seed);
   const random = seededRandom(seed);
-  const start = performance.now() - random() * 1000;
+  const began = performance.now();
+  const start = began - random() * 1000;
   const result = { served: 0, refused: 0, tokens: 0, busyMs: 0, failed: 0, elapsedMs: 0 };
   let inFlight = 0;
 
+  const stallMs = () =>
+    scenario.isLoaded ? random() * (performance.now() - began < 1500 ? 250 : random() < 0.03 ? 40 : 0) : 0;
+
   async function provider(inputTokens: number): Promise<Attempt> {
-    await sleep(1 + random() * 8);
+    await sleep(1 + random() * 8 + stallMs());
     const now = performance.now() - start;
     const isFull = inFlight >= (scenario.inFlight?.limit ?? Infinity) || random() < (scenario.randomRefusals ?? 0);
     const waitMs = isFull ? 1000 : scenario.requests?.take(now, 1) || scenario.tokens?.take(now, inputTokens + 50);
@@ -103,7 +109,7 @@ export async function simulate(scenario: Scenario) {
       inFlight -= 1;
       result.busyMs += busyMs;
     }
-    await sleep(1 + random() * 4);
+    await sleep(1 + random() * 4 + stallMs());
     return waitMs ? failure("model_rate_limited", rate, scenario.message) : reply(inputTokens, 50, { rate });
   }
 
@@ -122,7 +128,6 @@ export async function simulate(scenario: Scenario) {
   }
   let left = tasks;
   let saturated: typeof result | undefined;
-  const began = performance.now();
   const slots = Array.from({ length: 64 }, async () => {
     await sleep(random() * 20);
     while (left-- > 0) await runTask().catch(() => result.failed++);

@@ -6,6 +6,7 @@ const FIRST_RISE = 0.02;
  */
 const TRUST = {
   sure: { holdPauses: 60, holdRequests: 60, doublingMs: 1000, doublingRequests: 4 },
+  strong: { holdPauses: 30, holdRequests: 30, doublingMs: 400, doublingRequests: 1 },
   likely: { holdPauses: 0, holdRequests: 0, doublingMs: 1000, doublingRequests: 2 },
   doubtful: { holdPauses: 0, holdRequests: 0, doublingMs: 200, doublingRequests: 1 },
 };

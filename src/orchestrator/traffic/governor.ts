@@ -129,12 +129,13 @@ export class Governor {
     }
     let pauseMs = retryAfterMs;
     if (fault.code === "model_rate_limited") {
-      if (this.#learned.refused(sent, fault.message, this.#inFlight, now)) this.#strikes += 1;
+      if (this.#learned.isNews(sent)) this.#strikes += 1;
+      pauseMs = Math.max(pauseMs, backOffMs(this.#strikes - 1));
+      this.#learned.refused(sent, fault.message, this.#inFlight, pauseMs);
       if (this.#strikes > ask.retries && now - this.#servedAt > ask.retries * PATIENCE_MS) {
         this.#strikes = 0;
         return refusedForGood(fault, "however long the runtime waits");
       }
-      pauseMs = Math.max(pauseMs, backOffMs(this.#strikes - 1));
     }
     this.#pausedUntil = Math.max(this.#pausedUntil, now + pauseMs);
     return undefined;
@@ -157,7 +158,7 @@ export class Governor {
   /** Infinity while only the end of a request can make room. */
   #readyAt(ask: Ask, now: number): number {
     if (now < this.#pausedUntil) return this.#pausedUntil;
-    this.#learned.learn(this.#pausedUntil, this.#inFlight, now);
+    this.#learned.learn(this.#inFlight, now);
     const keptOfLearned = now - this.#interactiveAt < KEEP_SLOT_MS ? 1 : 0;
     if (!this.#fits(ask, this.#size, this.#keptOfSize) || !this.#fits(ask, this.#learned.cap, keptOfLearned)) {
       return Infinity;

@@ -4,6 +4,8 @@ import { paced } from "./stated-limits.ts";
 
 /** Enough history for a minute at 60 requests a second. */
 const LOG_LENGTH = 4096;
+/** Requests that go this soon after a pause go together, before any can have ended. */
+const FILLING_MS = 10;
 /** Providers name the limit that was hit: "tokens per min (TPM)", "input tokens per minute". */
 const NAMES_TOKENS = /\b(tokens|[IO]?TPM)\b/i;
 
@@ -21,7 +23,8 @@ export interface Sent {
 /** The refusals of requests that were in flight together. They teach one lesson. */
 interface Pushback {
   first: Sent;
-  at: number;
+  /** The longest wait that one of them set. */
+  pauseMs: number;
   /** How many requests the provider had in hand when it refused. */
   held: number;
   refusals: number;
@@ -70,36 +73,45 @@ export class LearnedLimits {
     this.dueAt = -Infinity;
   }
 
-  /** True for the first refusal of a pushback. `inFlight` leaves out the refused request. */
-  refused(sent: Sent, message: string, inFlight: number, now: number): boolean {
+  /** Whether a refusal of this request would begin a pushback, and not belong to one that has begun or is over. */
+  isNews(sent: Sent): boolean {
+    return !this.#pushback && sent.at >= this.#learnedAt;
+  }
+
+  /** `inFlight` leaves out the refused request. */
+  refused(sent: Sent, message: string, inFlight: number, pauseMs: number): void {
     sent.isRefused = true;
-    if (sent.at < this.#learnedAt) return false;
+    if (sent.at < this.#learnedAt) return;
     const held = Math.max(inFlight + 1, sent.level);
-    this.#pushback ??= { first: sent, at: now, held, refusals: 0, isAboutTokens: NAMES_TOKENS.test(message) };
+    this.#pushback ??= { first: sent, pauseMs, held, refusals: 0, isAboutTokens: NAMES_TOKENS.test(message) };
     this.#pushback.held -= 1;
-    return ++this.#pushback.refusals === 1;
+    this.#pushback.refusals += 1;
+    this.#pushback.pauseMs = Math.max(this.#pushback.pauseMs, pauseMs);
   }
 
   /** Call it once the pause is over: only then is it known which requests were served. */
-  learn(pausedUntil: number, inFlight: number, now: number): void {
+  learn(inFlight: number, now: number): void {
     const pushback = this.#pushback;
     if (!pushback) return;
     this.#pushback = undefined;
-    const { held, first, refusals, isAboutTokens } = pushback;
-    const pauseMs = pausedUntil - pushback.at;
+    const { held, first, refusals, isAboutTokens, pauseMs } = pushback;
     const served = this.#log.filter((sent) => !sent.isRefused);
     const servedLately = served.filter((sent) => sent.at >= this.#learnedAt);
     const isFirst = this.cap === Infinity && this.perSecond === Infinity;
     const { base, hasRisen } = this.#cap;
-    const didCapFail = held < base && base < Infinity && !hasRisen;
+    const wasCapTooHigh = held < base && base < Infinity && !hasRisen;
+    // Refused as the slots first filled, the cap was only miscounted. Refused later, it is not what limits.
+    const wasFilling = first.at - this.#learnedAt < FILLING_MS;
+    const didCapFail = wasCapTooHigh && !wasFilling;
     // Many requests served above it rule a cap out. And while replies outlast the pause, trying a rate first costs less.
     const fitsCap =
       held > 0 &&
       !isAboutTokens &&
       servedLately.filter((sent) => sent.level > held).length <= Math.max(2, held) &&
       !(isFirst && inFlight > held / 2);
-    const isCapSure = isFirst ? refusals > 2 : held >= base && held <= base * 1.25;
-    this.#cap.set(fitsCap ? held : Infinity, isCapSure ? "sure" : "doubtful", pauseMs);
+    const isCapConfirmed = held >= base && held <= base * 1.25;
+    const isCapCounted = isFirst ? refusals > 2 : wasCapTooHigh && wasFilling;
+    this.#cap.set(fitsCap ? held : Infinity, isCapConfirmed ? "sure" : isCapCounted ? "strong" : "doubtful", pauseMs);
     if (!fitsCap || (servedLately.length > 0 && (first.wasPaced || didCapFail))) {
       const sinceLastMs = first.at - this.#refusedAt;
       this.#rate.learn({ refusedAt: first.at, sinceLastMs, refusals, isAboutTokens, pauseMs, served, servedLately });

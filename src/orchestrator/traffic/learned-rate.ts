@@ -85,9 +85,14 @@ export class LearnedRate {
       return [Math.min(lowered, (1000 * this.costOf(servedLately)) / sinceLastMs), "sure"];
     }
     // Refusals that come now and then, however much the rate is lowered, are not about the rate.
-    if (this.#misses > 1 && servedLately.length >= FEW && sinceLastMs > 4 * this.#period.ms)
+    if (this.#misses > 2 && servedLately.length >= FEW && sinceLastMs > 4 * this.#period.ms)
       return [2 * base, "doubtful"];
-    if (Math.abs(measured - last.measured) <= measured / 4) return [Math.min(lowered, last.measured), "sure"];
+    // A measure is a little off now and then, so one that is near the rate in force only confirms or trims it.
+    if (measured > 0.75 * base && measured < 1.15 * base) {
+      if (hasRisen && measured >= base) return [base, "sure"];
+      return [base * (measured < 0.9 * base || this.#misses > 1 ? 0.92 : 0.98), "sure"];
+    }
+    if (measured < base && Math.abs(measured - last.measured) <= measured / 4) return [lowered, "likely"];
     // One refusal that agrees with nothing may be chance. A limit that really fell shows again at once.
     return refusals === 1 ? [Math.max(lowered, base), "doubtful"] : [lowered, "likely"];
   }
