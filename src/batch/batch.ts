@@ -206,7 +206,6 @@ export class Batch implements Resident {
   private async noticesFor(todo: readonly Task[], finished: number): Promise<string[]> {
     const { mode, policy, recording } = this.crew.setup;
     const notices = [];
-    if (recording) notices.push("Replay: the model's replies come from a recording. Tools and checks run for real.");
     if (this.ledger.entries.size > 0) {
       const open = todo.filter(({ id }) => this.ledger.entries.get(id)?.progress).length;
       const rest = `${todo.length} to do${open > 0 ? `, of which ${open} go on from their last step` : ""}`;
