@@ -1,5 +1,5 @@
 // Where each task of a batch stands: a fold over its journal, the same live, on resuming, and for landing.
-import type { TaskStatus } from "../journal/batch-records.ts";
+import type { StoredSummary, TaskStatus } from "../journal/batch-records.ts";
 import type { Denial, EventOf, JournalRecord } from "../journal/records.ts";
 
 const MAX_DENIALS = 20;
@@ -48,6 +48,7 @@ export class Ledger {
   readonly keptWorktrees = new Set<string>();
   /** Of the latest run. */
   started?: EventOf<"batch.started">;
+  summary?: StoredSummary;
   agentCount = 0;
   private readonly progressByAgent = new Map<string, Progress>();
 
@@ -56,6 +57,10 @@ export class Ledger {
     switch (record.type) {
       case "batch.started":
         this.started = record;
+        this.summary = undefined;
+        return;
+      case "batch.ended":
+        this.summary = record.summary;
         return;
       case "batch.steered":
         this.corrections.push(record.text);

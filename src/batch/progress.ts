@@ -1,10 +1,9 @@
 import { callSummary } from "../core/call-summary.ts";
 import type { Usage } from "../core/usage.ts";
 import { openCall } from "../journal/agent-state.ts";
-import type { TaskStatus } from "../journal/batch-records.ts";
+import type { Group, TaskStatus } from "../journal/batch-records.ts";
 import type { Crew } from "../orchestrator/crew.ts";
 import type { Scheduler } from "./scheduler.ts";
-import type { Group } from "./tally.ts";
 import type { TaskRun } from "./task-run.ts";
 
 const TASKS_SHOWN = 8;

@@ -184,9 +184,7 @@ export class Scheduler {
     const last = this.stoppedBy && left.at(-1);
     if (last)
       crew.record(crew.id, { type: "time.spent", kind: "wait", durationMs: 0, waits: this.queue.waitsOf(last) });
-    const stats = this.stopTiming();
-    crew.record(crew.id, { type: "batch.ended", error: this.stoppedBy });
-    return {
+    const summary = {
       id: crew.id,
       total: spec.tasks.length,
       counts: tally.counts,
@@ -197,12 +195,14 @@ export class Scheduler {
       denials: tally.denials.list(),
       usage: crew.history.spent,
       durationMs: Date.now() - this.startedAt,
-      stats,
       results: results.path,
       stoppedBy: this.stoppedBy,
       canary:
         spec.canary && !this.stoppedBy ? tally.project(left.length, crew.setup.settings.concurrency.tasks) : undefined,
     };
+    const stats = this.stopTiming();
+    crew.record(crew.id, { type: "batch.ended", summary });
+    return { ...summary, stats };
   }
 }
 

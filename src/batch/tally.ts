@@ -1,20 +1,12 @@
 // The figures of a run, kept as results come in, in memory that does not grow with their number.
 import { denialLines } from "../core/denial-lines.ts";
-import type { FaultData } from "../core/fault.ts";
-import { addUsage, NO_USAGE, type Usage } from "../core/usage.ts";
-import type { TaskResult, TaskStatus } from "../journal/batch-records.ts";
+import { addUsage, NO_USAGE } from "../core/usage.ts";
+import type { Group, StoredSummary, TaskResult, TaskStatus } from "../journal/batch-records.ts";
 import type { Stats } from "../stats/time-sheet.ts";
 import { isSuccess } from "./result.ts";
 
 const MAX_GROUPS = 100;
 const MAX_EXAMPLES = 3;
-
-export interface Group {
-  what: string;
-  count: number;
-  /** The first few. */
-  ids: string[];
-}
 
 class Groups {
   private readonly groups = new Map<string, Group>();
@@ -32,27 +24,8 @@ class Groups {
   }
 }
 
-export interface BatchSummary {
-  id: string;
-  total: number;
-  counts: Record<TaskStatus, number>;
-  /** How many of the successes are from earlier runs. */
-  earlier: number;
-  branches: number;
-  failures: Group[];
-  /** What a reviewer should know: tasks that changed nothing, changed tests, or kept their worktree. */
-  remarks: Group[];
-  denials: Group[];
-  /** Of the whole batch, earlier runs included. */
-  usage: Usage;
-  durationMs: number;
-  /** Where the time of this run went. */
-  stats: Stats;
-  results: string;
-  /** Why the run ended with tasks left. */
-  stoppedBy?: FaultData;
-  canary?: { ran: number; passed: number; left: number; projectedUsage: Usage; projectedMs: number };
-}
+/** `stats` says where the time went. It is a fold over the journal, and so is not stored in it. */
+export type BatchSummary = StoredSummary & { stats?: Stats };
 
 export class Tally {
   readonly counts: Record<TaskStatus, number> = { verified: 0, done: 0, failed: 0, skipped: 0, stopped: 0 };

@@ -3,6 +3,7 @@ import { basename } from "node:path";
 import { Fault } from "../core/fault.ts";
 import { oneLine } from "../core/text.ts";
 import type { Crew } from "../orchestrator/crew.ts";
+import { maskedText } from "../orchestrator/mask-keys.ts";
 import type { Stopwatch } from "../orchestrator/stopwatch.ts";
 import type { Policy } from "../permissions/policy.ts";
 import { ensureStateFolder } from "../state/folders.ts";
@@ -77,7 +78,10 @@ export class Workshop {
     const setsUpFirst = task.setup !== undefined && (await this.policyAt(site).canConfine());
     const { head } = worktree.repository;
     const [first = head, ...rest] = setsUpFirst ? [head, ...commits] : commits;
-    await worktree.create(first);
+    // A checkout is as heavy as a build, so hundreds at once would only slow each other.
+    const release = await this.crew.slot("unsafeTools", site.signal, () => site.watch?.waitFor("unsafeTools"));
+    site.watch?.goOn();
+    await worktree.create(first).finally(release);
     await this.link(site);
     if (setsUpFirst) await this.setUp(site);
     for (const commit of rest) {
@@ -141,14 +145,15 @@ export class Workshop {
     site.watch?.goOn();
     try {
       const result = await crew.services.launcher.run(isConfined ? await policy.confine(command) : command, signal);
+      const printed = maskedText(result.stdout, crew.setup.loaded.secrets).trim();
       if (result.exitCode === 0 && !result.timedOut) {
-        site.output = result.stdout.slice(-ERROR_TAIL_CHARS).trim().toWellFormed() || undefined;
+        site.output = printed.slice(-ERROR_TAIL_CHARS).toWellFormed() || undefined;
         return undefined;
       }
       const how = result.timedOut
         ? `${what} did not end within ${seconds} s (limits.taskSeconds)`
         : `${what} failed (${result.signal ?? `exit ${result.exitCode}`})`;
-      const output = [result.stdout.trim(), isConfined && policy.explainBlock(result)].filter(Boolean).join("\n");
+      const output = [printed, isConfined && policy.explainBlock(result)].filter(Boolean).join("\n");
       const tail = output.slice(-ERROR_TAIL_CHARS).toWellFormed();
       return {
         cause: [how, gistOf(output, root, task.id)].filter(Boolean).join(": "),

@@ -29,12 +29,46 @@ export const TaskResult = z.object({
 });
 export type TaskResult = z.infer<typeof TaskResult>;
 
+/** Tasks that have something in common, and the first few of their ids. */
+const Group = z.object({ what: z.string(), count: z.number(), ids: z.array(z.string()) });
+export type Group = z.infer<typeof Group>;
+
+/** How one run of a batch ended. */
+const StoredSummary = z.object({
+  id: z.string(),
+  total: z.number(),
+  counts: z.record(TaskStatus, z.number()),
+  /** How many of the successes are from earlier runs. */
+  earlier: z.number(),
+  branches: z.number(),
+  failures: z.array(Group),
+  /** What a reviewer should know: tasks that changed nothing, changed tests, or kept their worktree. */
+  remarks: z.array(Group),
+  denials: z.array(Group),
+  /** Of the whole batch, earlier runs included. */
+  usage: StoredUsage,
+  durationMs: z.number(),
+  results: z.string(),
+  /** Why it ended with tasks left. */
+  stoppedBy: StoredFault.optional(),
+  canary: z
+    .object({
+      ran: z.number(),
+      passed: z.number(),
+      left: z.number(),
+      projectedUsage: StoredUsage,
+      projectedMs: z.number(),
+    })
+    .optional(),
+});
+export type StoredSummary = z.infer<typeof StoredSummary>;
+
 export const BATCH_EVENTS = [
   /** Once for each run. `label` names its branches. */
   event("batch.started", { name: z.string(), label: z.string(), total: z.number(), share: z.array(z.string()) }),
   /** A correction for every task that has not ended. */
   event("batch.steered", { text: z.string() }),
-  event("batch.ended", { error: StoredFault.optional() }),
+  event("batch.ended", { summary: StoredSummary }),
   /** A start from nothing, with a new agent. `round` counts them. With a `checkout`, it works in a worktree of that. */
   event("task.started", {
     id: z.string(),

@@ -72,4 +72,5 @@ test("with --wait-for-approvals, one answer serves the equal questions of all ta
   await world.run(["approve", group.id]);
   expect((await batch.exited).status).toBe(0);
   expect(world.read("log")).toBe("x\nx\n");
+  expect(await world.json(["attach", world.file])).toMatchObject({ counts: { done: 2 } });
 });

@@ -90,10 +90,20 @@ export class Repository {
 
   /** Runs git, and leaves its exit status to the caller. */
   attempt(args: readonly string[], { at, stdin }: GitOptions = {}): Promise<CommandResult> {
-    const { launcher, env, owner } = this.host;
     const location = at ? [`--git-dir=${at.gitFolder}`, `--work-tree=${at.path}`] : [];
     const argv = ["git", "--no-optional-locks", ...CONFIG, ...location, ...args];
-    const cwd = at?.path ?? this.checkout;
+    return this.run(argv, at?.path ?? this.checkout, stdin);
+  }
+
+  /** In a process: thousands of unlinks here would hold up the main thread, and the journal's syncs behind them. */
+  async removeFolder(path: string): Promise<void> {
+    const { exitCode, stderr } = await this.run(["rm", "-rf", "--", path], "/");
+    if (exitCode === 0) return;
+    throw new Fault("git_failed", `Cannot remove ${path}: ${oneLine(stderr, 300)}`, { remedy: "Remove it yourself." });
+  }
+
+  private run(argv: string[], cwd: string, stdin?: string): Promise<CommandResult> {
+    const { launcher, env, owner } = this.host;
     return launcher.run({ argv, cwd, env, owner, stdin, timeoutMs: TIMEOUT_MS, maxOutputBytes: MAX_OUTPUT_BYTES });
   }
 

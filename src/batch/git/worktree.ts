@@ -57,7 +57,7 @@ export class Worktree {
   }
 
   async remove(): Promise<void> {
-    await removeAll(this.path);
+    if (existsSync(this.path)) await this.repository.removeFolder(this.path);
     if (existsSync(this.gitFolder)) await this.repository.changeWorktrees(() => removeAll(this.gitFolder));
   }
 

@@ -24,8 +24,8 @@ export async function attach(typedId: string, flags: SharedFlags): Promise<void>
   const id = await resolveId(typedId, here);
   const owner = await connectToOwner(home, id);
   if (!isSessionId(id)) {
-    if (!owner) throw notRunning(id);
     if (id === crewOf(id)) return (await import("./batch.ts")).attachToBatch(owner, id, flags);
+    if (!owner) throw notRunning(id);
     return follow(owner, id, flags);
   }
   const context = owner ? here : { ...here, project: await projectOf(home, id) };

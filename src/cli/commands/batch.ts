@@ -65,10 +65,20 @@ export async function batch(file: string | undefined, flags: BatchFlags): Promis
   }
 }
 
-/** `runtime attach` for a batch. Leaving it stops nothing. */
-export async function attachToBatch(connection: Connection, id: string, flags: SharedFlags): Promise<void> {
-  await connection.call("batch.join", { id });
-  conclude(await follow(connection, id), flags, false);
+/** `runtime attach` for a batch. Leaving it stops nothing, and one that has ended shows its summary. */
+export async function attachToBatch(owner: Connection | undefined, id: string, flags: SharedFlags): Promise<void> {
+  await owner?.call("batch.join", { id });
+  conclude(await (owner ? follow(owner, id) : storedSummary(id)), flags, false);
+}
+
+async function storedSummary(id: string): Promise<BatchSummary> {
+  const home = stateFolder(process.env);
+  await (await import("../../client/stored.ts")).projectOf(home, id);
+  const { summary } = await (await import("../../batch/lookup.ts")).readLedger(home, id);
+  if (summary) return summary;
+  throw new Fault("not_found", `${id} is not running, and its last run was cut off.`, {
+    remedy: "Run its command again to go on from there.",
+  });
 }
 
 async function startOrAttach(
@@ -94,7 +104,15 @@ async function startOrAttach(
 
 async function follow(connection: Connection, id: string): Promise<BatchSummary> {
   const stopShowing = showProgress(() => connection.call("batch.progress", { id }));
-  return connection.call("batch.summary", { id }).finally(stopShowing);
+  try {
+    return await connection.call("batch.summary", { id });
+  } catch (error) {
+    // A host leaves as soon as its own batch has ended, maybe before its answer is out.
+    if (error instanceof Fault && error.code === "daemon_unavailable") return await storedSummary(id);
+    throw error;
+  } finally {
+    stopShowing();
+  }
 }
 
 function conclude(summary: BatchSummary, { json }: SharedFlags, isStdoutTaken: boolean): void {

@@ -1,7 +1,8 @@
-import type { BatchSummary, Group } from "../../batch/tally.ts";
+import type { BatchSummary } from "../../batch/tally.ts";
 import type { Task } from "../../batch/task.ts";
 import { describeFault } from "../../core/fault.ts";
 import { oneLine, plural } from "../../core/text.ts";
+import type { Group } from "../../journal/batch-records.ts";
 import { duration, usageLine } from "./figures.ts";
 import { statsSummary } from "./stats.ts";
 
@@ -26,7 +27,7 @@ export function summaryLines(summary: BatchSummary): string[] {
   return [
     `${plural(total, "task")}: ${countsLine(counts)}${earlier > 0 ? ` (${earlier} from earlier runs)` : ""}`,
     `${duration(summary.durationMs)}; ${usageLine(summary.usage)}`,
-    ...statsSummary(summary.stats),
+    ...(summary.stats ? statsSummary(summary.stats) : []),
     ...section("Failures", summary.failures),
     ...section("To review", summary.remarks),
     ...section("Refused calls", summary.denials),
