@@ -22,7 +22,7 @@ type Settled = { usage: Usage; fault?: FaultData } & Timing;
 /** One turn's model requests, one at a time: each waits for the governor, and its outcome is journaled. */
 export class Requests {
   private lane?: Lane;
-  private inFlight?: { permit: Permit; release: Release; watch: Stopwatch };
+  private inFlight?: { permit: Permit; release: Release; watch: Stopwatch; inputTokens: number };
   /** How much of the chain the loop's copy holds. */
   private sent = { epoch: -1, length: 0 };
   private callIds?: Set<string>;
@@ -83,15 +83,16 @@ export class Requests {
     }
     const release = await acquire([shares.modelRequests], signal, () => watch.waitFor("modelRequests"));
     try {
+      const inputTokens = contextTokens(request, prompt);
       const permit = await this.lane.admit({
-        inputTokens: contextTokens(request, prompt),
+        inputTokens,
         inputTokensBound: contextTokensBound(request, prompt),
         maxOutputTokens,
         signal,
         onWait: (cause) => watch.waitFor(cause),
       });
       watch.begin(kind, model.endpoint.model);
-      this.inFlight = { permit, release, watch };
+      this.inFlight = { permit, release, watch, inputTokens };
       return permit.maxOutputTokens ?? maxOutputTokens;
     } catch (error) {
       release();
@@ -113,7 +114,12 @@ export class Requests {
   }
 
   /** The loop is gone, and with it its request and its copy of the chain. */
-  abandon(): void {
+  abandon(loss?: FaultData): void {
+    // The provider bills a request that died with its thread, so a budget counts what is known of it: the prompt.
+    if (loss && this.inFlight && this.agent.budget.isLimited) {
+      const tokens = { inputTokens: this.inFlight.inputTokens, outputTokens: 0, cachedTokens: 0 };
+      this.settle({ ok: false, fault: loss, tokens });
+    }
     this.giveBack();
     this.sent = { epoch: -1, length: 0 };
   }

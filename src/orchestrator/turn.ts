@@ -171,7 +171,7 @@ export class Turn implements AgentHost {
     };
     return agent.crew.services.workers.run(async (loss) => {
       if (loss) {
-        await this.abandonLoop();
+        await this.abandonLoop(faultData(loss));
         agent.crew.tell(agent.id, { type: "notice", text: `${loss.message} It goes on from its last step.` });
       }
       return { host: this, briefing: await this.briefing(), signal: this.cancellation.signal, onThread };
@@ -179,9 +179,9 @@ export class Turn implements AgentHost {
   }
 
   /** Lets the last call of a loop that is gone finish, and takes back the request that it may have been granted. */
-  private async abandonLoop(): Promise<void> {
+  private async abandonLoop(loss?: FaultData): Promise<void> {
     await this.pending;
-    this.requests.abandon();
+    this.requests.abandon(loss);
     this.compactor.abandon();
   }
 

@@ -86,6 +86,18 @@ test("when a worker thread dies, its agents go on elsewhere and a running comman
   expect(world.read("log")).toBe("x\n");
 });
 
+test("a budget counts the prompt of a request that died with its thread", async () => {
+  const model = await startModel((request) => {
+    const usage = { inputTokens: 1, outputTokens: 1 };
+    if (jobOf(request) !== "parent") return { ...says("CRASH-ALWAYS"), usage };
+    return { ...(request.step === 0 ? callsAll(task("crasher")) : says("Done.")), usage };
+  });
+  const world = crashingWorld(model);
+  world.setSettings({ concurrency: { workers: 1 }, limits: { budgetTokens: 1_000_000 } });
+  const run = world.start(["run", "--json", "parent"]);
+  expect((await run.event("result")).usage.inputTokens).toBeGreaterThan(500);
+});
+
 test("an agent that keeps killing its thread fails alone", async () => {
   const culpritFailed = gate();
   const model = await startModel(async (request) => {

@@ -88,6 +88,25 @@ test("an agent that is alone is not slowed by what an outage seemed to teach", a
   }
 });
 
+test.each([
+  [500, 1000],
+  [30_000, 1000],
+  [30_000, 9000],
+  [3_600_000, 1000],
+])("after light use %i ms ago, a fan-out that meets an outage of %i ms soon goes on", async (idleMs, outageMs) => {
+  const traffic = new ModelTraffic("auto");
+  for (let round = 0; round < 3; round++) {
+    await persist(traffic.lane(laneOptions()), reply);
+    await pass(idleMs);
+    const mendedAt = performance.now() + outageMs;
+    const answer = () => (performance.now() < mendedAt ? failure("model_rate_limited") : reply());
+    const agents = Array.from({ length: 32 }, () => persist(traffic.lane(laneOptions()), answer));
+    await Promise.all([...agents, vi.runAllTimersAsync()]);
+    expect(performance.now() - mendedAt).toBeLessThan(outageMs + 10_000);
+    await pass(idleMs);
+  }
+});
+
 test("an aborted wait rejects with the reason, and leaves no timer and no place in the queue", async () => {
   const traffic = new ModelTraffic("auto");
   const [refused, failed] = [traffic.lane(laneOptions()), traffic.lane(laneOptions())];

@@ -6,6 +6,8 @@ const LONGEST_PERIOD_MS = 60_000;
 /** Pauses that follow each other for longer than this are one wait for a long window, not repeated bad luck. */
 const LONG_WAIT_MS = 4000;
 const PERIOD_MEMORY_MS = 30 * 60_000;
+/** What was served longer ago than this many periods says nothing about a refusal. */
+const STALE_PERIODS = 4;
 /** The pace keeps to this share of what was served, since requests do not arrive as evenly as they are sent. */
 const MARGIN = 0.97;
 /** Fewer requests than this give only a rough rate, which gets a wider margin. */
@@ -58,14 +60,13 @@ export class LearnedRate {
       const ms = waitedMs > LONG_WAIT_MS ? Math.min(waitedMs, LONGEST_PERIOD_MS) : Math.max(pauseMs, LEAST_PERIOD_MS);
       this.#period = { ms, at: refusedAt };
     }
-    if (servedLately.length > 0) {
-      this.estimate.set(...this.#revise(evidence), pauseMs, this.#period.ms);
-      return;
-    }
-    // Nothing was served since the last pause. If it lasts, the provider counts over a longer period than it seemed to.
-    const measured = this.#measure(served, this.#refusingSince);
-    if (measured > 0 && waitedMs > LONG_WAIT_MS) this.estimate.set(measured, "likely", pauseMs, this.#period.ms);
-    else if (this.estimate.value === Infinity) this.estimate.set(measured || RESTART_RATE, "doubtful", pauseMs);
+    const { ms: periodMs } = this.#period;
+    if (servedLately.some(({ at }) => at > refusedAt - STALE_PERIODS * periodMs)) {
+      this.estimate.set(...this.#revise(evidence), pauseMs, periodMs);
+    } else if (waitedMs > LONG_WAIT_MS && this.#inPeriod(served, this.#refusingSince).length >= FEW) {
+      // The refusals go on, so the provider counts over a longer period than it seemed to.
+      this.estimate.set(this.#measure(served, this.#refusingSince), "likely", pauseMs, periodMs);
+    } else if (this.estimate.value === Infinity) this.estimate.set(RESTART_RATE, "doubtful", pauseMs);
   }
 
   #revise(evidence: RateEvidence): [number, Trust] {
@@ -77,16 +78,18 @@ export class LearnedRate {
     this.#last = { measured, served: servedLately.length };
     const { base, hasRisen } = this.estimate;
     this.#misses = last && !hasRisen ? this.#misses + 1 : 0;
+    if (!last && unit === "requests" && this.#inPeriod(served, refusedAt).length < FEW)
+      return [Math.max(measured, RESTART_RATE), "doubtful"];
     if (!last) return [measured, refusals > 2 || sinceLastMs < LONG_WAIT_MS ? "likely" : "doubtful"];
 
     const lowered = Math.min(measured, hasRisen ? Infinity : base * MARGIN);
     // Refusal upon refusal: between two of them, pause included, the provider served all that it would.
-    if (servedLately.length + last.served < FEW && this.#period.ms < pauseMs + LONG_WAIT_MS) {
+    const isSoon = sinceLastMs <= STALE_PERIODS * this.#period.ms;
+    if (isSoon && servedLately.length + last.served < FEW && this.#period.ms < pauseMs + LONG_WAIT_MS) {
       return [Math.min(lowered, (1000 * this.costOf(servedLately)) / sinceLastMs), "sure"];
     }
     // Refusals that come now and then, however much the rate is lowered, are not about the rate.
-    if (this.#misses > 2 && servedLately.length >= FEW && sinceLastMs > 4 * this.#period.ms)
-      return [2 * base, "doubtful"];
+    if (this.#misses > 2 && servedLately.length >= FEW && !isSoon) return [2 * base, "doubtful"];
     // A measure is a little off now and then, so one that is near the rate in force only confirms or trims it.
     if (measured > 0.75 * base && measured < 1.15 * base) {
       if (hasRisen && measured >= base) return [base, "sure"];
@@ -97,9 +100,13 @@ export class LearnedRate {
     return refusals === 1 ? [Math.max(lowered, base), "doubtful"] : [lowered, "likely"];
   }
 
+  #inPeriod(served: Served[], refusedAt: number): Served[] {
+    return served.filter(({ at }) => at > refusedAt - this.#period.ms);
+  }
+
   /** What was served in the period before a refusal, less a margin. */
   #measure(served: Served[], refusedAt: number): number {
-    const recent = served.filter(({ at }) => at > refusedAt - this.#period.ms);
+    const recent = this.#inPeriod(served, refusedAt);
     const perSecond = (1000 * this.costOf(recent)) / this.#period.ms;
     if (recent.length >= FEW) return MARGIN * perSecond;
     // A count of 3 a second may stand for 3.9, and a count of 0 for anything: reach back to one more request.
