@@ -47,6 +47,9 @@ export function program(): Command {
   define(root, "sessions", "List this project's latest sessions and batches", "runtime sessions --limit 50")
     .option("--limit <n>", "how many", wholeNumber, 20)
     .action(async (flags) => (await import("./commands/sessions.ts")).sessions(flags));
+  define(root, "top", "Watch every live agent, what it waits for, and the pools", "runtime top").action(async (flags) =>
+    (await import("./commands/top.ts")).top(flags),
+  );
   define(root, "log <id>", "Print a transcript, subagents included", "runtime log s-3f9a1c07be")
     .option("--full", "show all arguments and results uncut")
     .action(async (id, flags) => (await import("./commands/log.ts")).log(id, flags));

@@ -1,6 +1,6 @@
 import type { SessionClient } from "../client/session-client.ts";
-import { Fault } from "../core/fault.ts";
 import { INTERRUPTED_STATUS } from "./exit-status.ts";
+import { hostLost } from "./host-lost.ts";
 import { runJsonClient } from "./json-client.ts";
 import { runLineClient } from "./line-client.ts";
 import { exitWhenFlushed } from "./output.ts";
@@ -19,8 +19,3 @@ export async function runStdinClient(session: SessionClient, isJson: boolean | u
   cancelOnSignal(connection, () => session.interrupt().then(() => exitWhenFlushed(INTERRUPTED_STATUS)));
   process.exitCode = await Promise.race([isJson ? runJsonClient(session) : runLineClient(session), lost]);
 }
-
-const hostLost = (id: string): Fault =>
-  new Fault("daemon_unavailable", "The session's host went away.", {
-    remedy: `Nothing finished is lost: go on with \`runtime start --resume ${id}\`.`,
-  });

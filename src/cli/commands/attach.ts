@@ -14,6 +14,7 @@ import { notRunning } from "../../orchestrator/session.ts";
 import { print, printJson } from "../output.ts";
 import { clientContext, type SharedFlags } from "../shared-flags.ts";
 import { runStdinClient, stdinCanAnswer } from "../stdin-client.ts";
+import { canDraw } from "../terminal.ts";
 import { askAtTerminal, isAtTerminal } from "../terminal-questions.ts";
 import { eventPrinter } from "../views/show-events.ts";
 import { Transcript } from "../views/transcript.ts";
@@ -30,6 +31,10 @@ export async function attach(typedId: string, flags: SharedFlags): Promise<void>
   }
   const context = owner ? here : { ...here, project: await projectOf(home, id) };
   const connection = owner ?? (await connectTo(await ensureDaemon(home)));
+  if (!flags.json && canDraw()) {
+    const how = { joins: owner !== undefined, finishesTurn: false };
+    return (await import("../tui/client.ts")).runClient(connection, { context, id, canAnswer: true }, how);
+  }
   const params = { context, id, canAnswer: stdinCanAnswer(flags.json) };
   const meanwhile = holdEvents(connection);
   const session = await SessionClient.open(connection, params, owner !== undefined);

@@ -5,6 +5,7 @@ import { stateFolder } from "../../core/home.ts";
 import { print, printJson, report } from "../output.ts";
 import { chosenSession, type SessionFlags } from "../session-flags.ts";
 import { clientContext } from "../shared-flags.ts";
+import { canDraw } from "../terminal.ts";
 import { isAtTerminal } from "../terminal-questions.ts";
 
 interface StartFlags extends SessionFlags {
@@ -29,8 +30,12 @@ export async function start(flags: StartFlags): Promise<void> {
   const context = clientContext(flags);
   if (!flags.json && isAtTerminal()) await (await import("../offer-trust.ts")).offerTrust(context, home);
   const id = await chosenSession(flags, context);
-  const { runStdinClient, stdinCanAnswer } = await import("../stdin-client.ts");
   const connection = await connectTo(await ensureDaemon(home));
+  if (!flags.json && canDraw()) {
+    const params = { context, id, replay: flags.replay, canAnswer: true };
+    return (await import("../tui/client.ts")).runClient(connection, params, { joins: false, finishesTurn: true });
+  }
+  const { runStdinClient, stdinCanAnswer } = await import("../stdin-client.ts");
   const canAnswer = stdinCanAnswer(flags.json);
   await runStdinClient(
     await SessionClient.open(connection, { context, id, replay: flags.replay, canAnswer }),

@@ -1,0 +1,66 @@
+import { execFile } from "node:child_process";
+import { printable } from "../../core/text.ts";
+import { ripgrepProgram } from "../../tools/ripgrep.ts";
+import { shownLine } from "./layout.ts";
+import { type AutocompleteItem, type AutocompleteProvider, fuzzyFilter } from "./library.ts";
+
+const MAX_SUGGESTIONS = 50;
+const LISTING_LIFE_MS = 10_000;
+const COMMAND = /^\/[^\s/]*$/;
+const MENTION = /(?<=^|\s)@\S*$/;
+
+/** The files that git does not ignore. In a huge folder, those found within the limits. */
+async function listFiles(project: string): Promise<string[]> {
+  const program = await ripgrepProgram();
+  const args = ["--no-config", "--files", "--hidden", "--glob=!.git", "--no-require-git", "--null"];
+  const options = { cwd: project, timeout: 2000, maxBuffer: 16 * 2 ** 20 };
+  const names = await new Promise<string>((done) => execFile(program, args, options, (_, stdout) => done(stdout)));
+  const files = names.split("\0").slice(0, -1);
+  return files.filter((file) => !/[\n\t]/.test(file) && printable(file) === file).sort((a, b) => a.length - b.length);
+}
+
+function matchingFiles(files: string[], query: string): AutocompleteItem[] {
+  const wanted = query.toLowerCase();
+  const holding = files.filter((file) => file.toLowerCase().includes(wanted));
+  const found = holding.length > 0 ? holding : fuzzyFilter(files, query, (file) => file);
+  // A name that is already whole needs no Enter to accept it.
+  if (found[0] === query) return [];
+  return found
+    .slice(0, MAX_SUGGESTIONS)
+    .map((file) => ({ value: /\s/.test(file) ? `@"${file}"` : `@${file}`, label: file }));
+}
+
+/** Completes `/commands` at the start of a message, and `@files` anywhere. */
+export function completion(
+  sources: () => { project: string; commands: { name: string; description: string }[] },
+): AutocompleteProvider {
+  let listing: { files: Promise<string[]>; at: number } | undefined;
+  const wordAt = (lines: string[], row: number, column: number): string | undefined => {
+    const before = lines[row]?.slice(0, column) ?? "";
+    return (row === 0 ? COMMAND.exec(before) : null)?.[0] ?? MENTION.exec(before)?.[0];
+  };
+  return {
+    async getSuggestions(lines, row, column) {
+      const prefix = wordAt(lines, row, column);
+      if (prefix === undefined) return null;
+      const { project, commands } = sources();
+      if (prefix.startsWith("@")) {
+        if (!listing || Date.now() - listing.at > LISTING_LIFE_MS)
+          listing = { files: listFiles(project), at: Date.now() };
+        return { prefix, items: matchingFiles(await listing.files, prefix.slice(1)) };
+      }
+      const all = commands.map(({ name, description }) => {
+        const value = shownLine(`/${name}`);
+        return { value, label: value, description: shownLine(description) };
+      });
+      return { prefix, items: all.filter(({ value }) => value.startsWith(prefix)) };
+    },
+    applyCompletion(lines, row, column, { value }) {
+      const line = lines[row] ?? "";
+      // Not the prefix that the list was made for: more may have been typed since.
+      const word = wordAt(lines, row, column);
+      const start = word === undefined ? line.slice(0, column) : `${line.slice(0, column - word.length)}${value} `;
+      return { lines: lines.with(row, start + line.slice(column)), cursorLine: row, cursorCol: start.length };
+    },
+  };
+}

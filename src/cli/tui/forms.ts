@@ -1,0 +1,62 @@
+// What each kind of question shows, and the answers that it offers.
+import { plural } from "../../core/text.ts";
+import type { Answer } from "../../journal/records.ts";
+import type { Question } from "../../orchestrator/gate.ts";
+import { hang, quoted, shown } from "./layout.ts";
+import { bold, dim, yellow } from "./style.ts";
+import { type Block, callTitle } from "./views/blocks.ts";
+import { diffLines, isDiff } from "./views/diff.ts";
+
+const LONG_PREVIEW_LINES = 14;
+
+export interface Choice {
+  label: string;
+  /** Selects it, as its number does. */
+  letter?: string;
+  /** Choosing it opens a box to write in, with this hint. */
+  textHint?: string;
+  /** Gives the answer, or the next form. `text` is what was written, or the numbers of the choices marked. */
+  choose(text: string): Answer | Form;
+}
+
+export interface Form {
+  title: string;
+  isMultiple?: boolean;
+  choices: Choice[];
+}
+
+export function formFor({ tool, rules, preview }: Question): Form {
+  const always: Choice = {
+    label: `Always, in this project: ${rules.join(", ")}`,
+    letter: "a",
+    choose: () => ({ decision: "always" }),
+  };
+  const lineCount = preview.trimEnd().split("\n").length;
+  const what =
+    tool === "Bash" ? "Run this command" : isDiff(preview) ? "Make this change" : `Allow this call of ${tool}`;
+  return {
+    // The start of a long one may have scrolled out of sight.
+    title: `${what}${lineCount > LONG_PREVIEW_LINES ? ` (${plural(lineCount, "line")}, all shown above)` : ""}?`,
+    choices: [
+      { label: "Yes, once", letter: "y", choose: () => ({ decision: "once" }) },
+      ...(rules.length > 0 ? [always] : []),
+      {
+        label: "No, and say what to do instead",
+        letter: "n",
+        textHint: "A reason for the model, or just Enter",
+        choose: (reason) => ({ decision: "no", reason: reason || undefined }),
+      },
+    ],
+  };
+}
+
+/** The exact command or diff, whole, for scroll-back. */
+export function previewBlock({ tool, input, preview, reason }: Question, root: string): Block {
+  const title = callTitle({ name: tool, input: tool === "Bash" ? {} : input }, root);
+  return {
+    lines: (width) => [
+      ...hang(bold(yellow("? ")), `${title} ${dim(`· ${shown(reason)}`)}`, width),
+      ...(tool !== "Bash" && isDiff(preview) ? diffLines(preview, width) : quoted(preview, width)),
+    ],
+  };
+}

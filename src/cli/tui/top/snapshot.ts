@@ -1,0 +1,36 @@
+import type { BatchProgress } from "../../../batch/progress.ts";
+import { connectToAllHosts } from "../../../client/connect.ts";
+import { Fault } from "../../../core/fault.ts";
+import { crewOf } from "../../../core/ids.ts";
+import type { Connection } from "../../../daemon/connection.ts";
+import type { HostStatus } from "../../../orchestrator/status.ts";
+
+export interface HostSnapshot extends HostStatus {
+  batches: ({ id: string } & BatchProgress)[];
+}
+
+/** A host or a batch may end at any moment, and is then simply not listed. */
+function unlessGone(error: unknown): [] {
+  if (error instanceof Fault && (error.code === "daemon_unavailable" || error.code === "not_found")) return [];
+  throw error;
+}
+
+async function snapshotOf(host: Connection): Promise<HostSnapshot[]> {
+  const status = await host.call("status", {});
+  const batchIds = new Set(status.agents.map(({ id }) => crewOf(id)).filter((id) => id.startsWith("b-")));
+  const batches = [...batchIds].map((id) =>
+    host.call("batch.progress", { id }).then((progress) => (progress ? [{ id, ...progress }] : []), unlessGone),
+  );
+  return [{ ...status, batches: (await Promise.all(batches)).flat() }];
+}
+
+/** The daemon first, then each `run` or `batch` that hosts its own work. */
+export async function snapshot(home: string): Promise<HostSnapshot[]> {
+  const hosts = await connectToAllHosts(home);
+  const all = hosts.map((host) =>
+    snapshotOf(host)
+      .catch(unlessGone)
+      .finally(() => host.close()),
+  );
+  return (await Promise.all(all)).flat().sort((a, b) => Number(b.isDaemon) - Number(a.isDaemon) || a.pid - b.pid);
+}

@@ -1,0 +1,67 @@
+// The rows that show a turn under way.
+import { plural } from "../../../core/text.ts";
+import type { Activity } from "../../../orchestrator/events.ts";
+import { clock, waitedFor } from "../../views/activity.ts";
+import { fit, fitBefore, shownLine } from "../layout.ts";
+import { bold, cyan, dim, magenta, yellow } from "../style.ts";
+import type { Work, Worker } from "../work.ts";
+import { callTitle } from "./blocks.ts";
+import { todoLines } from "./todos.ts";
+
+export const SPIN_MS = 100;
+const FRAMES = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
+const MAX_TODO_ROWS = 6;
+const MAX_STEERING_ROWS = 3;
+
+const spinner = (now: number): string => cyan(FRAMES.charAt(Math.floor(now / SPIN_MS) % FRAMES.length));
+
+function doing(activity: Activity | undefined): string {
+  if (activity?.kind === "wait") return yellow(`waiting for ${waitedFor(activity)}`);
+  if (activity?.kind === "tool") return shownLine(activity.detail);
+  if (activity?.kind === "compaction") return "compacting";
+  return activity?.kind === "subagents" ? "waiting for its subagents" : activity ? "thinking" : "working";
+}
+
+export function subagentRow(agent: Worker, width: number, now: number): string {
+  const indent = "  ".repeat(agent.id.split(".").length - 2);
+  const start = `${indent}${spinner(now)} ${magenta(shownLine(agent.label, 32))} ${dim("›")} ${doing(agent.activity)}`;
+  return fitBefore(start, dim(` · ${plural(agent.callCount, "call")} · ${clock(now - agent.startedAt)}`), width);
+}
+
+const byId = (a: Worker, b: Worker): number => a.id.localeCompare(b.id, "en", { numeric: true });
+
+function callRows({ main, subagents }: Work, root: string, width: number, most: number, now: number): string[] {
+  const rows: (() => string)[] = subagents.sort(byId).map((agent) => () => subagentRow(agent, width, now));
+  for (const { call, activity, subagent } of main.calls.values()) {
+    // The question itself says that a call waits for approval.
+    if (subagent || activity?.detail === "approval") continue;
+    const state = activity && (activity.kind === "wait" ? doing(activity) : clock(now - activity.since));
+    const mark = activity ? spinner(now) : dim("○");
+    rows.push(() => fitBefore(`${mark} ${callTitle(call, root)}`, state ? dim(` · ${state}`) : "", width));
+  }
+  const shown = (rows.length > most ? rows.slice(0, most - 1) : rows).map((row) => row());
+  return rows.length > most ? [...shown, dim(`  … and ${rows.length - shown.length} more (/agents)`)] : shown;
+}
+
+function headline({ main, todos }: Work, now: number): string {
+  const { activity } = main;
+  const current = todos.find(({ status }) => status === "in_progress");
+  let text = current ? shownLine(current.content, 50) : activity?.kind === "model" ? "Thinking" : "Working";
+  if (activity?.kind === "compaction") text = "Compacting the conversation";
+  if (activity?.kind === "wait" && !activity.callId) text = yellow(`Waiting for ${waitedFor(activity)}`);
+  return `${spinner(now)} ${bold(text)}${dim(` · ${clock(now - main.startedAt)} · esc interrupts`)}`;
+}
+
+/** With `isAsking`, a question has the user's attention, and the rows make way for it. */
+export function workRows(work: Work, root: string, width: number, height: number, isAsking: boolean): string[] {
+  const now = Date.now();
+  const steering = work.steering.slice(-MAX_STEERING_ROWS).map((text) => dim(`  ↳ queued: ${shownLine(text)}`));
+  const sections = [steering];
+  if (work.main.isRunning) {
+    const calls = callRows(work, root, width, Math.max(2, Math.floor(height / (isAsking ? 6 : 3))), now);
+    const isPlanned = work.todos.some(({ status }) => status !== "completed");
+    const todos = isPlanned ? todoLines(work.todos, width, MAX_TODO_ROWS) : [];
+    sections.unshift(calls, isAsking ? [] : [headline(work, now), ...todos]);
+  }
+  return sections.flatMap((rows) => (rows.length > 0 ? ["", ...rows.map((row) => fit(row, width))] : []));
+}

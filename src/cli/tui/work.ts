@@ -1,0 +1,125 @@
+import { isWithin, parentOf } from "../../core/ids.ts";
+import type { Todo, ToolCall } from "../../core/messages.ts";
+import { addUsage, NO_USAGE, type Usage } from "../../core/usage.ts";
+import type { Activity, HostEvent } from "../../orchestrator/events.ts";
+
+export interface OpenCall {
+  call: ToolCall;
+  /** Absent until its turn comes. */
+  activity?: Activity;
+  wasPreviewed?: boolean;
+  subagent?: Worker;
+}
+
+/** The session's own agent, or a subagent. */
+export interface Worker {
+  id: string;
+  label: string;
+  agentType: string;
+  startedAt: number;
+  isRunning: boolean;
+  activity?: Activity;
+  calls: Map<string, OpenCall>;
+  callCount: number;
+  usage: Usage;
+}
+
+const newWorker = (id: string): Worker => ({
+  id,
+  label: "",
+  agentType: "",
+  startedAt: Date.now(),
+  isRunning: false,
+  calls: new Map(),
+  callCount: 0,
+  usage: NO_USAGE,
+});
+
+/** Where a session's work stands, folded from its events. It holds only what is under way. */
+export class Work {
+  readonly main: Worker;
+  readonly agents: Map<string, Worker>;
+  todos: Todo[] = [];
+  /** Messages that the model has yet to see. */
+  readonly steering: string[] = [];
+  /** As the provider last counted it. Unknown before the first reply, and after a compaction. */
+  contextTokens?: number;
+  /** Subagents included. */
+  usage = NO_USAGE;
+  turnUsage = NO_USAGE;
+  hasStarted = false;
+
+  constructor(id: string) {
+    this.main = newWorker(id);
+    this.agents = new Map([[id, this.main]]);
+  }
+
+  get subagents(): Worker[] {
+    return [...this.agents.values()].filter((agent) => agent !== this.main && agent.isRunning);
+  }
+
+  /** A prompt is on its way, so that the next message steers it, and Esc stops it. */
+  expectTurn(): void {
+    Object.assign(this.main, { isRunning: true, startedAt: Date.now() });
+  }
+
+  apply(event: HostEvent): void {
+    if (event.type === "agent.started" && event.agent !== this.main.id) {
+      const subagent = { ...newWorker(event.agent), label: event.label, agentType: event.agentType };
+      const parent = this.agents.get(parentOf(event.agent) ?? "");
+      const open = parent?.calls.get(event.callId ?? "");
+      if (open) open.subagent = subagent;
+      this.agents.set(event.agent, subagent);
+    }
+    const agent = this.agents.get(event.agent);
+    if (!agent) return;
+    this.applyToAgent(agent, event);
+    if (agent === this.main) this.applyToSession(event);
+    if ("usage" in event && event.type !== "result" && event.usage) {
+      agent.usage = addUsage(agent.usage, event.usage);
+      this.usage = addUsage(this.usage, event.usage);
+      this.turnUsage = addUsage(this.turnUsage, event.usage);
+    }
+  }
+
+  private applyToAgent(agent: Worker, event: HostEvent): void {
+    switch (event.type) {
+      case "turn.started":
+      case "turn.resumed":
+        Object.assign(agent, { isRunning: true, startedAt: event.at, activity: undefined });
+        break;
+      case "turn.ended":
+      case "result":
+        Object.assign(agent, { isRunning: false, activity: undefined });
+        for (const open of agent.calls.values()) open.activity = undefined;
+        break;
+      case "agent.activity": {
+        // A compaction between turns has no other sign of its start.
+        if (!agent.isRunning) Object.assign(agent, { isRunning: true, startedAt: event.activity.since });
+        agent.activity = event.activity;
+        const open = agent.calls.get(event.activity.callId ?? "");
+        if (open) open.activity = event.activity;
+        break;
+      }
+      case "model.replied":
+        agent.calls = new Map(event.message.calls.map((call) => [call.id, { call }]));
+        break;
+      case "tool.ended": {
+        const subagent = agent.calls.get(event.callId)?.subagent;
+        if (subagent) for (const id of this.agents.keys()) if (isWithin(id, subagent.id)) this.agents.delete(id);
+        agent.calls.delete(event.callId);
+        agent.callCount++;
+        break;
+      }
+    }
+  }
+
+  private applyToSession(event: HostEvent): void {
+    if (event.type === "turn.started") Object.assign(this, { turnUsage: NO_USAGE, hasStarted: true });
+    else if (event.type === "steer.queued") this.steering.push(event.text);
+    else if (event.type === "steer.delivered") this.steering.shift();
+    else if (event.type === "tool.ended") this.todos = event.result.effects?.todos ?? this.todos;
+    else if (event.type === "model.replied") this.contextTokens = event.usage.inputTokens + event.usage.outputTokens;
+    else if (event.type === "chain.compacted") this.contextTokens = undefined;
+  }
+}
