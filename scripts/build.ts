@@ -54,6 +54,15 @@ const modelLibraries: Plugin = {
   },
 };
 
+/** The CommonJS build of tsx's API cannot find its own loader, so an ES module of ours reaches the other build. */
+const tsxAsModule: Plugin = {
+  name: "tsx-as-module",
+  setup({ onEnd, onResolve }) {
+    onResolve({ filter: /^tsx\/esm\/api$/ }, () => ({ path: "./tsx.mjs", external: true }));
+    onEnd(() => writeFileSync("dist/tsx.mjs", 'export * from "tsx/esm/api";\n'));
+  },
+};
+
 const minified: BuildOptions = { minifyWhitespace: true, minifySyntax: true, lineLimit: 200 };
 
 rmSync("dist", { recursive: true, force: true });
@@ -63,7 +72,7 @@ await Promise.all([
     ...common,
     entryPoints: { "cli.bundle": "src/cli/main.ts", "worker.bundle": "src/workers/main.ts" },
     ...minified,
-    plugins: [modelLibraries],
+    plugins: [modelLibraries, tsxAsModule],
   }),
   build({ ...common, ...minified, entryPoints: { "anthropic.bundle": "@langchain/anthropic" }, external: [] }),
 ]);
@@ -78,6 +87,7 @@ await build({
     cli: "src/boot/cli.ts",
     worker: "src/boot/worker.ts",
     launcher: "src/launcher/main.ts",
+    markdown: "src/tools/web/markdown.ts",
     anthropic: "src/boot/anthropic.ts",
   },
   define: { ...common.define, BUILD_ID: JSON.stringify(buildId) },

@@ -52,6 +52,8 @@ const DESCRIPTIONS: Record<string, string> = {
   "sandbox.writablePaths": "Further paths that confined commands may write.",
   "sandbox.readablePaths": "Hidden paths that confined commands may read after all.",
   "tools.enabled": "The tools that the model is offered. * is all of them.",
+  "tools.modules": "JavaScript or TypeScript files that export custom tools.",
+  mcpServers: "MCP servers by name, each with a command or a url. See docs/mcp.md.",
 };
 
 /** A file gives only what it changes, so no key of a section is required. */

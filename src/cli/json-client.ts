@@ -11,7 +11,12 @@ const text = z.string().regex(/\S/, "must not be empty");
 const Input = z.discriminatedUnion("type", [
   z.object({ type: z.literal(["prompt", "steer"]), text }),
   z.object({ type: z.literal("interrupt") }),
-  z.object({ type: z.literal("approve"), id: z.string(), always: z.boolean().optional() }),
+  z.object({
+    type: z.literal("approve"),
+    id: z.string(),
+    always: z.boolean().optional(),
+    replies: z.array(z.string()).optional(),
+  }),
   z.object({ type: z.literal("deny"), id: z.string(), reason: z.string().optional() }),
   z.object({ type: z.literal("compact"), focus: z.string().default("") }),
 ]);
@@ -72,7 +77,8 @@ async function carryOut(line: string, session: SessionClient): Promise<TurnResul
     case "deny": {
       const reason = input.type === "deny" ? input.reason : undefined;
       const decision = input.type === "deny" ? "no" : input.always ? "always" : "once";
-      if (await session.answer(input.id, { decision, reason })) return;
+      const replies = input.type === "approve" ? input.replies : undefined;
+      if (await session.answer(input.id, { decision, reason, replies })) return;
       printJson({ type: "notice", text: `No question ${input.id} is waiting.` });
     }
   }

@@ -79,15 +79,15 @@ export function program(): Command {
   );
   define(
     root,
-    "approve <id>",
-    "Allow a waiting call, or a group of equal ones",
+    "approve <id> [replies...]",
+    "Allow a waiting call or a group of equal ones, or reply to an agent's questions",
     "runtime approve g-5d20e8a41c --always",
   )
     .option("--always", "also save the narrowest fitting rule for this project")
-    .action(async (id, flags) =>
+    .action(async (id, replies, flags) =>
       (await import("./commands/approvals.ts")).answerApproval(
         id,
-        { decision: flags.always ? "always" : "once" },
+        { decision: flags.always ? "always" : "once", ...(replies.length > 0 && { replies }) },
         flags,
       ),
     );
@@ -147,6 +147,10 @@ export function program(): Command {
     "Change one setting in your own file",
     "runtime config set concurrency.tasks 32",
   ).action(async (key, value, flags) => (await import("./commands/config.ts")).setSetting(key, value, flags));
+  const mcp = root.command("mcp").description("Look at the MCP servers");
+  define(mcp, "list", "Start each server, and show its state and tools", "runtime mcp list").action(async (flags) =>
+    (await import("./commands/mcp.ts")).listServers(flags),
+  );
   define(root, "trust", "Let this project's own settings and .env take effect", "runtime trust")
     .option("--revoke", 'withdraw the trust, and forget the "always" answers given here')
     .action(async (flags) => (await import("./commands/trust.ts")).trust(flags));

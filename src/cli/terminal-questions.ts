@@ -3,6 +3,7 @@ import { describeFault, faultData } from "../core/fault.ts";
 import type { Connection } from "../daemon/connection.ts";
 import type { Answer } from "../journal/records.ts";
 import type { Question } from "../orchestrator/gate.ts";
+import { ASK_USER, describeQuestion, type UserQuestion } from "../tools/ask-user-question.ts";
 import { report } from "./output.ts";
 
 /** Lines that the terminal had buffered arrive at once, and were typed before the question could be read. */
@@ -13,22 +14,32 @@ export const isAtTerminal = (): boolean => Boolean(process.stdin.isTTY && proces
 /** Asks a connection's questions on a plain terminal, one group at a time. Returns a function that stops it. */
 export function askAtTerminal(connection: Connection, waiting: readonly Question[] = []): () => void {
   const questions = new Map(waiting.map((question) => [question.id, question]));
-  let shown: { question: Question; at: number } | undefined;
+  let shown: { question: Question; at: number; replies: string[] } | undefined;
   let lines: Interface | undefined;
 
   function showNext(): void {
     if (shown && questions.has(shown.question.id)) return;
     const [question] = questions.values();
-    shown = question && { question, at: performance.now() };
+    shown = question && { question, at: performance.now(), replies: [] };
     if (!question) return;
     lines ??= createInterface({ input: process.stdin, terminal: false }).on("line", answerWith);
-    report(`\n${question.tool} needs your approval. ${question.reason}\n${question.preview}\n${choices(question)}`);
+    const [asked] = askedIn(question);
+    report(
+      asked
+        ? promptFor(asked)
+        : `\n${question.tool} needs your approval. ${question.reason}\n${question.preview}\n${choices(question)}`,
+    );
   }
 
   function answerWith(line: string): void {
     if (!shown || performance.now() - shown.at < TYPED_AHEAD_MS) return;
-    const answer = parseAnswer(line);
-    if (!answer) report(choices(shown.question));
+    const { question, replies } = shown;
+    const asked = askedIn(question);
+    if (asked.length > 0 && line.trim()) replies.push(line);
+    const next = asked[replies.length];
+    const answer: Answer | undefined = asked.length > 0 ? { decision: "once", replies } : parseAnswer(line);
+    if (next) report(promptFor(next));
+    else if (!answer) report(choices(question));
     else {
       const sent = connection.call("approvals.answer", { id: shown.question.group, answer });
       sent.catch((error) => report(describeFault(faultData(error))));
@@ -45,6 +56,13 @@ export function askAtTerminal(connection: Connection, waiting: readonly Question
   showNext();
   return () => lines?.close();
 }
+
+/** The model's own questions, which are put one at a time. The gate has checked their shape. */
+const askedIn = ({ tool, input }: Question): UserQuestion[] =>
+  tool === ASK_USER ? (input.questions as UserQuestion[]) : [];
+
+const promptFor = (asked: UserQuestion): string =>
+  `\n${describeQuestion(asked)}\nType ${asked.options?.length ? "a number or " : ""}your answer, then Enter.`;
 
 const choices = ({ rules }: Question): string =>
   `Type y (yes), ${rules.length > 0 ? `a (always: ${rules.join(", ")}), ` : ""}or n and a reason for the model, then Enter.`;

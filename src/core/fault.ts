@@ -71,6 +71,12 @@ export function faultData(error: unknown): FaultData {
 
 export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
 
+/** The innermost cause's message: `fetch` wraps the system's reason in "fetch failed". */
+export function rootCauseOf(error: unknown): string {
+  const inner = error instanceof AggregateError ? error.errors[0] : error instanceof Error && error.cause;
+  return inner instanceof Error ? rootCauseOf(inner) : messageOf(error);
+}
+
 /** Cause and remedy as one text. */
 export const describeFault = ({ message, remedy }: FaultData): string => (remedy ? `${message} ${remedy}` : message);
 

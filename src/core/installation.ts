@@ -12,7 +12,12 @@ const packageRoot = isBundled ? dirname(dirname(import.meta.url)) : fileURLToPat
 /** The path of a file that ships with the package, such as `config/default.json`. */
 export const packageFile = (path: string): string => join(packageRoot, path);
 
-const SOURCES = { cli: "src/cli/main.ts", worker: "src/workers/main.ts", launcher: "src/launcher/main.ts" };
+const SOURCES = {
+  cli: "src/cli/main.ts",
+  worker: "src/workers/main.ts",
+  launcher: "src/launcher/main.ts",
+  markdown: "src/tools/web/markdown.ts",
+};
 
 /** How Node starts one of our programs: from its bundle, or in development from source through tsx. */
 export function entryPoint(name: keyof typeof SOURCES): { file: string; execArgv: string[] } {

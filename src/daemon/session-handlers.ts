@@ -53,10 +53,10 @@ function sessionOf(id: string, visitor: Visitor): Session {
 }
 
 export const sessionHandlers = {
-  async "session.open"({ canAnswer, ...options }, visitor) {
+  async "session.open"(options, visitor) {
     const hold = await holdSession(visitor.host, options);
     try {
-      return { ...infoOf(hold.resident), ...visitor.attach(hold.resident.crew.id, hold, canAnswer) };
+      return { ...infoOf(hold.resident), ...visitor.attach(hold.resident.crew.id, hold, options.canAnswer) };
     } catch (error) {
       await hold.release();
       throw error;

@@ -16,7 +16,12 @@ export const Outcome = z.object({
 });
 export type Outcome = z.infer<typeof Outcome>;
 
-export const Answer = z.object({ decision: z.enum(["once", "always", "no"]), reason: z.string().optional() });
+export const Answer = z.object({
+  decision: z.enum(["once", "always", "no"]),
+  reason: z.string().optional(),
+  /** To AskUserQuestion: for each question, words or the numbers of options. */
+  replies: z.array(z.string()).optional(),
+});
 export type Answer = z.infer<typeof Answer>;
 
 export const JournalEvent = z.discriminatedUnion("type", [

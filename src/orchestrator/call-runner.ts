@@ -23,7 +23,7 @@ type Ready = Cleared & { open: OpenCall };
 function laneOf({ prepared: { access }, isSafe }: Cleared): Lane {
   if (access.kind === "task") return "subagents";
   if (access.kind === "command" && access.mayMove) return "alone";
-  return isSafe && access.kind !== "own" ? "safe" : "alone";
+  return isSafe && access.kind !== "own" && access.kind !== "question" ? "safe" : "alone";
 }
 
 /** Runs the calls of an agent's last reply in program order, skipping those that have results. */
@@ -102,6 +102,7 @@ export class CallRunner {
       isSafe,
       isConfined,
       maxChars,
+      replies: open.answer?.replies,
       recordChange: (change) => this.recordStart(open, change),
       delegate: async (delegation) => {
         const { subagents } = agent.crew.setup.settings.concurrency;

@@ -10,8 +10,9 @@ import type { EventOf, JournalEvent, JournalRecord } from "../journal/records.ts
 import type { ClientContext } from "../settings/client-context.ts";
 import { type LoadedSettings, loadSettings } from "../settings/load.ts";
 import { type Claim, claim } from "../state/claims.ts";
+import { askUserQuestion } from "../tools/ask-user-question.ts";
 import type { CustomTool } from "../tools/custom-tool.ts";
-import { type AddedTools, loadAddedTools } from "./added-tools.ts";
+import { type AddedTools, namesAddedTools, ToolLoader } from "./added-tools.ts";
 import { Agent, type Placement } from "./agent.ts";
 import type { HostEvent, LiveEvent } from "./events.ts";
 import { maskKeys } from "./mask-keys.ts";
@@ -28,6 +29,8 @@ export interface CrewOptions {
   recording?: Recording;
   /** In-process tools, beside those that the settings name. */
   tools?: readonly CustomTool[];
+  /** Whoever opens it can answer, so its own agent may ask them questions. */
+  canAnswer?: boolean;
   /** Sees each stored record once it has been applied, and may `forget` the agents that are done with. */
   onStored?(record: JournalRecord, history: History): void;
 }
@@ -49,12 +52,20 @@ export class Crew {
   readonly pauses = new Map<string, Deferred<void>>();
   /** Earlier setups stay open until the end, since their commands may still be running. */
   private readonly setups: Setup[];
+  private readonly loader = new ToolLoader(this);
   private readonly noticed = new Set<string>();
 
   /** Claims the id and reads its journal, if it has one. Throws `busy` when a live process owns it. */
   static async open(services: Services, options: CrewOptions): Promise<Crew> {
     const { id, context, isInteractive, recording } = options;
-    const setup = new Setup(loadSettings(context, services.home), services, isInteractive ? "ask" : "auto", recording);
+    const added = { tools: options.canAnswer ? [askUserQuestion] : [], notices: [] };
+    const setup = new Setup(
+      loadSettings(context, services.home),
+      services,
+      isInteractive ? "ask" : "auto",
+      recording,
+      added,
+    );
     const held = await claim(services.home, id);
     if (!("release" in held)) {
       throw new Fault("busy", `${id} is in use by process ${held.pid}.`, {
@@ -84,7 +95,11 @@ export class Crew {
     this.journal = new Journal(journalFile(services.home, id));
     this.budget = new Budget(budgetLimits(setup), history.spent);
     this.setups = [setup];
-    if (tools.length > 0) this.loading = this.addTools(loadAddedTools(tools));
+    if (tools.length > 0 || namesAddedTools(setup)) {
+      this.loading = this.addTools(tools);
+      // A failure is for the turns that wait for it, and there may be none.
+      this.loading.catch(() => {});
+    }
   }
 
   get project(): string {
@@ -141,13 +156,13 @@ export class Crew {
     for (const { subagentLimit } of this.agents.values()) if (subagentLimit) subagentLimit.concurrency = subagents;
   }
 
-  private async addTools(loading: Promise<AddedTools>): Promise<void> {
-    const added = await loading;
+  private async addTools(given: readonly CustomTool[]): Promise<void> {
+    const added = await this.loader.load(given);
     this.adopt(this.setup.loaded, added);
     this.loading = undefined;
   }
 
-  private adopt(loaded: LoadedSettings, added?: AddedTools): void {
+  private adopt(loaded: LoadedSettings, added: AddedTools): void {
     const before = this.setup;
     this.setup = new Setup(loaded, this.services, this.isInteractive ? "ask" : "auto", before.recording, added);
     this.setups.push(this.setup);
@@ -159,7 +174,7 @@ export class Crew {
   /** Call once no turn is running. */
   async close(): Promise<void> {
     try {
-      await Promise.all([...this.agents.values()].map((agent) => agent.close()));
+      await Promise.all([this.loader.close(), ...[...this.agents.values()].map((agent) => agent.close())]);
       await Promise.all(this.setups.map(({ policy }) => policy.close()));
     } finally {
       await this.journal.close();

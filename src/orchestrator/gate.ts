@@ -27,7 +27,8 @@ export interface Answered {
 }
 
 export async function clear(agent: Agent, open: OpenCall, signal: AbortSignal): Promise<Cleared | Answered> {
-  const { call, answer } = open;
+  const { answer } = open;
+  const call = agent.profile.tools.resolve(open.call);
   const recovered = open.started && (await recoveredResult(open));
   if (recovered) return { result: recovered };
   if (call.name === "Task" && agent.profile.levelsLeft <= 0) {
@@ -49,6 +50,8 @@ export async function clear(agent: Agent, open: OpenCall, signal: AbortSignal): 
   const cleared = { prepared, isSafe: verdict.isSafe, isConfined: verdict.isConfined };
   if (verdict.decision === "allow" || answer) return cleared;
   if (agent.crew.answerers.size === 0) {
+    if (prepared.access.kind === "question")
+      return refusal("Nobody is there to answer. Decide, and say what you assumed.");
     const remedy =
       verdict.rules.length > 0 ? ` The user could allow it with the rule ${verdict.rules.join(" and ")}.` : "";
     return denied(
@@ -57,7 +60,7 @@ export async function clear(agent: Agent, open: OpenCall, signal: AbortSignal): 
     );
   }
   try {
-    return { ...cleared, question: questionFor(agent, open, verdict, await prepared.preview()) };
+    return { ...cleared, question: questionFor(agent, call, verdict, await prepared.preview()) };
   } catch (error) {
     // Nobody is asked about a call that could not succeed.
     return refusal(describeFault(faultData(error)));
@@ -68,7 +71,7 @@ const refusal = (text: string): Answered => ({ result: { text, isError: true } }
 
 function questionFor(
   agent: Agent,
-  { call }: OpenCall,
+  call: OpenCall["call"],
   verdict: Verdict & { decision: "ask" },
   preview: string,
 ): Question {

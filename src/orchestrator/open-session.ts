@@ -15,11 +15,12 @@ export interface SessionOptions {
   replay?: string;
   /** Only a client in the host's own process can give these. */
   tools?: readonly CustomTool[];
+  canAnswer?: boolean;
 }
 
 export function holdSession(
   host: Orchestrator,
-  { context, id = `s-${randomId()}`, replay, tools }: SessionOptions,
+  { context, id = `s-${randomId()}`, replay, tools, canAnswer }: SessionOptions,
 ): Promise<Hold<Session>> {
   return host.hold(id, async (onIdle) => {
     let title: string | undefined;
@@ -28,6 +29,7 @@ export function holdSession(
       isInteractive: true,
       context,
       tools,
+      canAnswer,
       recording: replay === undefined ? undefined : await loadRecording(replay, host.home),
       onStored(record) {
         if (record.type === "turn.started") title ??= titleOf(record.text);

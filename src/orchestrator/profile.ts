@@ -1,8 +1,9 @@
 import picomatch from "picomatch";
-import type { AgentType } from "../agent/agent-types.ts";
+import { type AgentType, MAIN_AGENT } from "../agent/agent-types.ts";
 import { systemPrompt } from "../agent/system-prompt.ts";
 import { hashOf } from "../core/text.ts";
 import type { Prompt } from "../model/client.ts";
+import { ASK_USER } from "../tools/ask-user-question.ts";
 import type { Toolset } from "../tools/registry.ts";
 
 /** Tests tool names against patterns such as `mcp__github__*`. */
@@ -24,7 +25,7 @@ export class Profile {
     private readonly instructions: string,
   ) {
     const isListed = namesMatching(type.tools ?? ["*"]);
-    const isBarred = namesMatching(type.disallowedTools ?? []);
+    const isBarred = namesMatching([...(type.disallowedTools ?? []), ...(type === MAIN_AGENT ? [] : [ASK_USER])]);
     this.tools = available.filter((name) => isListed(name) && !isBarred(name) && (name !== "Task" || levelsLeft > 0));
     const system = systemPrompt(type, instructions);
     this.prompt = { system, tools: this.tools.specs, hash: hashOf(system + JSON.stringify(this.tools.specs)) };

@@ -61,7 +61,7 @@ export class Setup {
     { home, launcher, concurrency }: Services,
     defaultMode: Mode,
     readonly recording?: Recording,
-    readonly added?: AddedTools,
+    readonly added: AddedTools = { tools: [], notices: [] },
   ) {
     const { settings, context, childEnv } = loaded;
     this.settings = settings;
@@ -70,7 +70,7 @@ export class Setup {
       (entry) => keyOf(entry) === "mode" && !(defaultMode === "auto" && isFromClaude(entry)),
     );
     this.mode = (modes.at(-1)?.value as Mode | null | undefined) ?? defaultMode;
-    this.notices = [...loaded.notices, ...(added?.notices ?? [])];
+    this.notices = [...loaded.notices, ...added.notices];
     if (recording) this.notices.push("The model's replies come from a recording. Everything else runs for real.");
     this.policy = createPolicy({
       settings,
@@ -85,11 +85,9 @@ export class Setup {
     const { agentTypes, skills, instructions, notices } = this.extensions;
     this.agentTypes = agentTypes;
     this.notices.push(...notices);
-    const tools = new Toolset([
-      ...builtInTools(agentTypes),
-      ...skillTools(skills, loaded),
-      ...(added?.tools ?? []),
-    ]).filter(namesMatching(settings.tools.enabled));
+    const tools = new Toolset([...builtInTools(agentTypes), ...skillTools(skills, loaded), ...added.tools]).filter(
+      namesMatching(settings.tools.enabled),
+    );
     this.profile = new Profile(MAIN_AGENT, tools, settings.limits.maxDepth, instructions.text);
     for (const name of SHARED_LIMITS) this.takeShare(name, settings.concurrency[name], concurrency[name]);
   }

@@ -8,8 +8,10 @@ export type Access =
   | { kind: "command"; command: string; cwd: string; mayMove?: boolean }
   | { kind: "task"; agentType: string }
   | { kind: "fetch"; url: string }
-  /** An MCP or custom tool, judged by its name. */
-  | { kind: "external"; isReadOnly: boolean }
+  /** An MCP or custom tool, judged by its name. `origin` has an MCP tool's names as its server spells them. */
+  | { kind: "external"; isReadOnly: boolean; origin?: { server: string; tool: string; changesFiles: boolean } }
+  /** Only a person can give its result, whatever the mode and the allow rules. */
+  | { kind: "question" }
   /** Touches only the agent's own state: its todo list, its jobs. A rule may name the `subject`, such as a skill. */
   | { kind: "own"; subject?: string };
 

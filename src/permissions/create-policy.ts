@@ -5,6 +5,7 @@ import { judgeCommand } from "./judge-command.ts";
 import { isHidden, judgeRead, judgeWrite } from "./judge-path.ts";
 import { ask, askedBy, deniedBy, deny, type Objection, verdictOf } from "./objection.ts";
 import type { Policy } from "./policy.ts";
+import { hostOf, isPrivateHost } from "./private-address.ts";
 import { coversName } from "./rules.ts";
 import { explainBlock } from "./sandbox/explain-block.ts";
 import { Sandbox } from "./sandbox/sandbox.ts";
@@ -12,6 +13,8 @@ import { Ground, type PolicyOptions, Workspace, type Worktree } from "./workspac
 
 const PLAN = "Nothing may change in plan mode, and this call could change something.";
 const READ_ONLY = "This agent is read-only, and the call could change something.";
+const inWorktree = (server: string): string =>
+  `The MCP server ${server} is shared by all tasks, so this call could change the main checkout. Change files with Edit, Write or Bash. If the server changes none, the user can give it "changesFiles": false.`;
 
 const isSafe = (access: Access): boolean => (access.kind === "external" ? access.isReadOnly : access.kind !== "write");
 
@@ -49,12 +52,23 @@ class AgentPolicy implements Policy {
       case "task":
         return this.#judgeName("Task", access.agentType);
       case "fetch": {
-        const host = URL.canParse(access.url) ? new URL(access.url).hostname.replace(/\.$/, "") : "";
+        const host = hostOf(access.url);
         if (!host) return deny(`${access.url} is not a web address.`);
+        if (isPrivateHost(host) && !this.namesHost(host)) {
+          return deny(`${host} is a private address. Only the allow rule WebFetch(domain:${host}) opens it.`);
+        }
         return this.#judgeName("WebFetch", host, ask(`This contacts ${host}.`, `WebFetch(domain:${host})`));
       }
-      case "external":
-        return this.#judgeName(tool, undefined, ask(`No rule allows ${tool}.`, tool));
+      case "external": {
+        const { origin, isReadOnly } = access;
+        if (this.#workspace.worktree && origin?.changesFiles && !isReadOnly) return deny(inWorktree(origin.server));
+        const spelt = origin && `mcp__${origin.server}__${origin.tool}`;
+        return this.#judgeName(tool, spelt, ask(`No rule allows ${tool}.`, tool));
+      }
+      case "question": {
+        const objection = this.#judgeName(tool);
+        return objection?.decision === "deny" ? objection : ask("The agent has a question.");
+      }
       case "own":
         return this.#judgeName(tool, access.subject);
     }
@@ -73,6 +87,11 @@ class AgentPolicy implements Policy {
 
   hides(path: string): boolean {
     return isHidden(this.#workspace, path);
+  }
+
+  namesHost(host: string): boolean {
+    const { allow } = this.#workspace.ground.rules;
+    return allow.some(({ tool, pattern }) => tool === "WebFetch" && pattern?.toLowerCase() === `domain:${host}`);
   }
 
   readOnly(): Policy {

@@ -10,6 +10,8 @@ export interface Policy {
   judge(tool: string, access: Access): Promise<Verdict>;
   /** Whether a search must leave this absolute path out of its results. */
   hides(path: string): boolean;
+  /** Whether an allow rule for WebFetch names this very host, with no wildcard. */
+  namesHost(host: string): boolean;
   /** The same rights, less every change. */
   readOnly(): Policy;
   /** The same rules for a task that works in `root`. A worktree names the `checkout` that it must leave alone. */

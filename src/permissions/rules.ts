@@ -18,10 +18,10 @@ export function matchesWildcard(pattern: string, text: string): boolean {
 /** Whether a rule covers a call that is judged by a name: the tool's own, an agent type or a host. */
 export function coversName({ tool, pattern }: Rule, called: string, subject = ""): boolean {
   if (tool.startsWith("mcp__")) {
-    // Tools are offered under names that providers accept; a rule may use the server's own spelling.
-    const offered = tool.replace(/[./]/g, "_");
-    const isServer = !offered.slice("mcp__".length).includes("__");
-    return matchesWildcard(offered, called) || (isServer && matchesWildcard(`${offered}__*`, called));
+    // Tools are offered under names that providers accept; `subject` is the server's own spelling.
+    const patterns = tool.slice("mcp__".length).includes("__") ? [tool] : [tool, `${tool}__*`];
+    const names = called.startsWith("mcp__") ? [called, subject] : [];
+    return patterns.some((wanted) => names.some((name) => matchesWildcard(wanted, name)));
   }
   if (tool !== called) return false;
   if (pattern === undefined) return true;

@@ -4,7 +4,14 @@ import { join } from "node:path";
 import { readClaudeSettings } from "./claude-settings.ts";
 import { type Entry, keyOf } from "./entries.ts";
 import { MODEL_VARIABLES } from "./presets.ts";
-import { projectSettingsFile, readSettingsFile, readSmallFile, userSettingsFile } from "./settings-file.ts";
+import {
+  parseSettings,
+  projectSettingsFile,
+  readSettingsFile,
+  readSettingsText,
+  readSmallFile,
+  userSettingsFile,
+} from "./settings-file.ts";
 
 /** All that a project's own files say. Whatever is read here is covered by trust. */
 export interface ProjectFiles {
@@ -19,7 +26,8 @@ export function readProjectFiles(home: string, project: string, named: readonly 
   const file = projectSettingsFile(project);
   const found = readSettingsFile(file) ?? [];
   // In the home folder, the project's file is the user's own.
-  const settings = found.length > 0 && isSameFile(file, userSettingsFile(home)) ? [] : found;
+  const own = found.length > 0 && isSameFile(file, userSettingsFile(home)) ? [] : found;
+  const settings = [...readMcpFile(join(project, ".mcp.json")), ...own];
   const wanted = [...MODEL_VARIABLES, ...keyVariablesIn([...named, ...settings])];
   const source = join(project, ".env");
   const variables = Object.entries(readDotEnv(source))
@@ -31,6 +39,9 @@ export function readProjectFiles(home: string, project: string, named: readonly 
 
 export const keyVariablesIn = (entries: readonly Entry[]): string[] =>
   entries.flatMap((entry) => (keyOf(entry) === "apiKeyEnv" && typeof entry.value === "string" ? entry.value : []));
+
+const readMcpFile = (file: string): Entry[] =>
+  parseSettings(readSettingsText(file) ?? "", file, ({ mcpServers = {} }) => ({ mcpServers }));
 
 const isSameFile = (a: string, b: string): boolean =>
   statSync(b, { throwIfNoEntry: false }) !== undefined && realpathSync(a) === realpathSync(b);

@@ -21,7 +21,7 @@ const PATTERN_TOOLS = [...PATH_TOOLS, "Bash", "Task", "Skill", "WebFetch"];
 function patternProblem(tool: string, pattern: string): string | undefined {
   if (!PATTERN_TOOLS.includes(tool)) return `only ${PATTERN_TOOLS.join(", ")} and Write take a pattern in brackets`;
   if (!pattern) return `the brackets are empty; write ${tool} alone to cover every call`;
-  if (tool === "WebFetch" && !/^domain:(\*|(\*\.)?[^\s/*:]+)$/.test(pattern))
+  if (tool === "WebFetch" && !/^domain:(\*|(\*\.)?[^\s/*:]+|\[[\da-fA-F:]+\])$/.test(pattern))
     return "write WebFetch(domain:example.com)";
   if (tool === "Bash" && /^:\*$|:\*\s/.test(pattern)) return "`:*` goes at the end, after a command";
   if (PATH_TOOLS.includes(tool) && /^!|\n/.test(pattern)) return "a path pattern is one line and cannot start with `!`";

@@ -71,7 +71,7 @@ export const Settings = z.strictObject({
   /** Agent type → the model that it uses. */
   agentModels: z.record(z.string(), z.string()),
   permissions: z.strictObject({ allow: rules, ask: rules, deny: rules, additionalDirectories: z.array(z.string()) }),
-  tools: z.strictObject({ enabled: z.array(z.string()) }),
+  tools: z.strictObject({ enabled: z.array(z.string()), modules: z.array(z.string().min(1)) }),
   /** `share`: ignored paths, such as node_modules, to link into each task's worktree. */
   batch: z.strictObject({ share: z.array(z.string()) }),
   sandbox: z.strictObject({
@@ -79,6 +79,7 @@ export const Settings = z.strictObject({
     writablePaths: z.array(z.string()),
     readablePaths: z.array(z.string()),
   }),
+  /** Each is checked as it starts, so that one bad entry costs only that server. */
   mcpServers: z.record(z.string(), z.unknown()),
   hooks: HookSettings,
 });

@@ -9,6 +9,7 @@ import { type AgentTypeSummary, taskTool } from "./task.ts";
 import { todoRead } from "./todo-read.ts";
 import { todoWrite } from "./todo-write.ts";
 import type { Tool } from "./tool.ts";
+import { webFetch } from "./web-fetch.ts";
 import { write } from "./write.ts";
 
 export const builtInTools = (agentTypes: readonly AgentTypeSummary[]): Tool[] => [
@@ -20,6 +21,7 @@ export const builtInTools = (agentTypes: readonly AgentTypeSummary[]): Tool[] =>
   bash,
   bashOutput,
   killShell,
+  webFetch,
   todoWrite,
   todoRead,
   taskTool(agentTypes),

@@ -1,8 +1,8 @@
 // Tools that users write. `CustomTool` and `defineTool` are public: keep them small and stable.
 import * as z from "zod";
 import { Fault } from "../core/fault.ts";
-import { Image } from "../core/messages.ts";
 import { abortable } from "../core/waiting.ts";
+import { withImages } from "./image-file.ts";
 import type { Tool } from "./tool.ts";
 
 export interface CustomToolContext {
@@ -12,8 +12,7 @@ export interface CustomToolContext {
   cwd: string;
 }
 
-export type CustomToolResult =
-  string | { text: string; isError?: boolean; images?: { mediaType: string; base64: string }[] };
+export type CustomToolResult = string | { text: string; isError?: boolean; images?: { base64: string }[] };
 
 export interface CustomTool<Input = unknown> {
   /** Letters, digits, `_` and `-`; 64 at most. */
@@ -37,7 +36,11 @@ const Definition = z.object({
   run: z.custom((run) => typeof run === "function", "expected a function"),
 });
 
-const Result = z.object({ text: z.string(), isError: z.boolean().optional(), images: z.array(Image).optional() });
+const Result = z.object({
+  text: z.string(),
+  isError: z.boolean().optional(),
+  images: z.array(z.object({ base64: z.string() })).default([]),
+});
 
 /** The user's copy of zod is not ours, so `instanceof` cannot tell. */
 const isZod = (input: CustomTool["input"]): input is z.ZodType => "_zod" in input;
@@ -61,7 +64,8 @@ export function adaptTool(custom: CustomTool): Tool {
       // A tool that ignores the signal must not hold up an interrupt.
       const returned = await abortable(Promise.resolve(custom.run(input, { signal, cwd: caller.cwd })), signal);
       const result = Result.safeParse(typeof returned === "string" ? { text: returned } : returned).data;
-      if (result) return result;
+      const images = result?.images.map(({ base64 }) => base64) ?? [];
+      if (result) return { ...withImages(result.text, images), isError: result.isError };
       throw new Fault("tool_failed", `${name} ran, but returned neither a string nor {text}.`, {
         remedy: "Tell the user: its code needs correcting.",
       });

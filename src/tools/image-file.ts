@@ -1,4 +1,6 @@
 import type { Stats } from "node:fs";
+import { messageOf } from "../core/fault.ts";
+import type { Image } from "../core/messages.ts";
 import type { ToolResult } from "../core/tool-result.ts";
 import { contentOf } from "./file-content.ts";
 import { refusal } from "./refusal.ts";
@@ -6,6 +8,7 @@ import { refusal } from "./refusal.ts";
 // Anthropic's limits, the lowest: 5 MB once in base64, and 8,000 pixels a side.
 const MAX_BYTES = 3_750_000;
 const MAX_PIXELS = 8000;
+const MAX_IMAGES = 4;
 
 export const IMAGE_NAME = /\.(png|jpe?g|gif|webp)$/i;
 
@@ -45,22 +48,43 @@ const FORMATS: { mediaType: string; magic: RegExp; isWhole(image: Buffer): boole
     },
   ];
 
+const TOO_LARGE = "Make a smaller copy with Bash, and read that.";
+
 /** An image that a provider refuses would spoil every later request, so it is checked before it joins the chain. */
-export async function readImage(path: string, name: string, stats: Stats): Promise<ToolResult> {
-  const shrink = "Make a smaller copy with Bash, and read that.";
-  if (stats.size > MAX_BYTES) throw refusal(`${name} is ${stats.size} bytes; images stop at ${MAX_BYTES}.`, shrink);
-  const image = await contentOf(path, stats);
+function checked(image: Buffer, name: string): Image {
+  checkSize(image.length, name);
   const format = FORMATS.find(({ magic }) => magic.test(image.toString("latin1", 0, 12)));
   if (!format?.isWhole(image)) {
     throw refusal(`${name} is not a whole PNG, JPEG, GIF or WebP image.`, "See what it holds with Bash: head -c 300.");
   }
   if (format.sides(image).some((side) => side > MAX_PIXELS)) {
-    throw refusal(`${name} has a side of over ${MAX_PIXELS} pixels.`, shrink);
+    throw refusal(`${name} has a side of over ${MAX_PIXELS} pixels.`, TOO_LARGE);
   }
-  const summary = `${format.mediaType}, ${image.length} bytes`;
-  return {
-    text: `${name} (${summary})`,
-    images: [{ mediaType: format.mediaType, base64: image.toString("base64") }],
-    display: { summary },
-  };
+  return { mediaType: format.mediaType, base64: image.toString("base64") };
+}
+
+function checkSize(bytes: number, name: string): void {
+  if (bytes > MAX_BYTES) throw refusal(`${name} is ${bytes} bytes; images stop at ${MAX_BYTES}.`, TOO_LARGE);
+}
+
+export async function readImage(path: string, name: string, stats: Stats): Promise<ToolResult> {
+  checkSize(stats.size, name);
+  const image = checked(await contentOf(path, stats), name);
+  const summary = `${image.mediaType}, ${stats.size} bytes`;
+  return { text: `${name} (${summary})`, images: [image], display: { summary } };
+}
+
+/** The result of a tool from outside, with a line in its text for each image, and only those that can be sent. */
+export function withImages(text: string, inBase64: readonly string[]): ToolResult {
+  const images: Image[] = [];
+  const notes = inBase64.map((base64, at) => {
+    try {
+      if (images.length === MAX_IMAGES) throw new Error(`a result holds ${MAX_IMAGES} at most.`);
+      images.push(checked(Buffer.from(base64, "base64"), "it"));
+      return `[Image ${at + 1}]`;
+    } catch (error) {
+      return `[Image ${at + 1} is left out: ${messageOf(error)}]`;
+    }
+  });
+  return { text: [text, ...notes].filter(Boolean).join("\n"), ...(images.length > 0 && { images }) };
 }

@@ -43,7 +43,7 @@ function parametersOf(input: z.ZodType): Record<string, unknown> {
   return parameters;
 }
 
-function specOf(tool: Tool): ToolSpec {
+export function specOf(tool: Tool): ToolSpec {
   const { name, description, input, parameters } = tool;
   const spec = specs.get(tool) ?? { name, description, parameters: parameters ?? parametersOf(input) };
   specs.set(tool, spec);
@@ -81,18 +81,29 @@ async function runTool(tool: Tool, input: unknown, context: ToolContext): Promis
 
 /** The tools that one agent may call. */
 export class Toolset {
+  readonly #given: readonly Tool[];
   readonly #tools: ReadonlyMap<string, Tool>;
   readonly specs: ToolSpec[];
   readonly names: string[];
 
   constructor(tools: readonly Tool[]) {
-    this.#tools = new Map(tools.map((tool) => [tool.name, tool]));
-    this.specs = [...this.#tools.values()].map(specOf);
-    this.names = [...this.#tools.keys()];
+    const hidden = tools.filter((tool) => tool.offeredThrough);
+    const offered = [...tools.filter((tool) => !tool.offeredThrough), ...(hidden[0]?.offeredThrough?.(hidden) ?? [])];
+    this.#given = tools;
+    this.#tools = new Map([...offered, ...hidden].map((tool) => [tool.name, tool]));
+    this.specs = offered.map(specOf);
+    this.names = offered.map(({ name }) => name);
   }
 
   filter(keep: (name: string) => boolean): Toolset {
-    return new Toolset([...this.#tools.values()].filter(({ name }) => keep(name)));
+    return new Toolset(this.#given.filter(({ name }) => keep(name)));
+  }
+
+  /** The call that is really meant, so that rules, hooks and people see the same whichever way a tool is offered. */
+  resolve(call: ToolCall): ToolCall {
+    const tool = this.#tools.get(call.name);
+    const parsed = tool?.forwards && parse(tool, call.input);
+    return parsed?.success ? { ...call, ...tool?.forwards?.(parsed.data) } : call;
   }
 
   /** A call that cannot run is answered at once, with an error that the model can act on. */

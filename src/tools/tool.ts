@@ -1,5 +1,5 @@
 import type * as z from "zod";
-import type { Todo } from "../core/messages.ts";
+import type { Todo, ToolCall } from "../core/messages.ts";
 import type { FileChange, ToolResult } from "../core/tool-result.ts";
 import type { Environment } from "../launcher/command.ts";
 import type { Launcher } from "../launcher/launcher.ts";
@@ -41,6 +41,8 @@ export interface ToolContext {
   readonly isSafe: boolean;
   /** The most text that the model can take from this call; the registry cuts anything longer. */
   readonly maxChars: number;
+  /** For `question` access: what the person answered, one text for each question. */
+  readonly replies?: readonly string[];
   /** A tool with `write` access calls this once before it touches the file. Resolves when the record is on disk. */
   recordChange(change: FileChange): Promise<void>;
   /** Runs a subagent to its end. */
@@ -53,6 +55,10 @@ export interface Tool<Input = unknown> {
   readonly input: z.ZodType<Input>;
   /** The JSON Schema to show the model, where `input` is not its source. */
   readonly parameters?: Record<string, unknown>;
+  /** It stays out of requests. The model gets what this makes of all such tools that the agent has. */
+  offeredThrough?(hidden: readonly Tool[]): Tool[];
+  /** The call that this one stands for, and that is judged and run in its place. */
+  forwards?(input: Input): Pick<ToolCall, "name" | "input"> | undefined;
   access(input: Input, caller: Caller): Access;
   /** What a person approves: the exact command or diff. Throws, as `run` would, when the call cannot succeed. */
   preview?(input: Input, caller: Caller): Promise<string> | string;

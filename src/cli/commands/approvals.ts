@@ -4,6 +4,7 @@ import { stateFolder } from "../../core/home.ts";
 import { plural } from "../../core/text.ts";
 import type { Answer } from "../../journal/records.ts";
 import type { QuestionGroup } from "../../orchestrator/inbox.ts";
+import { ASK_USER } from "../../tools/ask-user-question.ts";
 import { print, printJson } from "../output.ts";
 import type { SharedFlags } from "../shared-flags.ts";
 
@@ -25,7 +26,8 @@ export async function listApprovals(flags: SharedFlags): Promise<void> {
 function describe({ id, tool, count, askers, project, preview, reason, rules }: QuestionGroup): string {
   const names = askers.slice(0, MAX_NAMED_ASKERS).map(({ agent, label }) => label || agent);
   const who = `${names.join(", ")}${count > MAX_NAMED_ASKERS ? ", …" : ""}`;
-  const details = [preview.trimEnd(), reason, rules.length > 0 ? `--always saves ${rules.join(", ")}` : ""];
+  const hint = tool === ASK_USER ? `Give one reply for each question: runtime approve ${id} "REPLY"…` : reason;
+  const details = [preview.trimEnd(), hint, rules.length > 0 ? `--always saves ${rules.join(", ")}` : ""];
   const heading = `${id}  ${plural(count, "agent")} (${who}) in ${project} want${count === 1 ? "s" : ""} ${tool}:`;
   return [heading, ...details.filter(Boolean)].join("\n").replaceAll("\n", "\n  ");
 }

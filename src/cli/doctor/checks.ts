@@ -7,6 +7,7 @@ import { loadSettings } from "../../settings/load.ts";
 import { socketFolder } from "../../state/folders.ts";
 import { ripgrepProgram } from "../../tools/ripgrep.ts";
 import { checkRules } from "../check-rules.ts";
+import { checkServers } from "./mcp-check.ts";
 import { describeReply, greet, toolRoundTrip } from "./model-checks.ts";
 
 export interface Check {
@@ -112,5 +113,6 @@ export function checksFor(context: ClientContext, home: string, launcher: Launch
         });
       },
     },
+    { name: "mcp", needs: "settings", run: () => checkServers(loaded(), launcher) },
   ];
 }

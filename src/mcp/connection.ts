@@ -1,0 +1,101 @@
+import {
+  Client,
+  type FetchLike,
+  ProtocolError,
+  SdkError,
+  SdkErrorCode,
+  SdkHttpError,
+  SSEClientTransport,
+  StreamableHTTPClientTransport,
+  type Transport,
+} from "@modelcontextprotocol/client";
+import { rootCauseOf } from "../core/fault.ts";
+import { version } from "../core/installation.ts";
+import { oneLine } from "../core/text.ts";
+import { abortable } from "../core/waiting.ts";
+import type { Launcher } from "../launcher/launcher.ts";
+import { proxyFor } from "../settings/proxy.ts";
+import type { Definition, Remote } from "./definition.ts";
+import { LaunchedTransport } from "./launched-transport.ts";
+
+const GOODBYE_MS = 500;
+
+export const isTimeout = (error: unknown): boolean =>
+  error instanceof SdkError && error.code === SdkErrorCode.RequestTimeout;
+
+/** An error of the SDK in a few words. */
+export function causeOf(error: unknown): string {
+  if (error instanceof SdkHttpError && [401, 403].includes(error.status)) {
+    return `it refused access (HTTP ${error.status}); give it a valid token in "headers"`;
+  }
+  return oneLine(rootCauseOf(error), 2000);
+}
+
+async function remoteTransport({ url, headers, isSse, env }: Remote): Promise<Transport> {
+  const proxy = proxyFor(url, env);
+  let fetch: FetchLike | undefined;
+  if (proxy) {
+    const undici = await import("undici");
+    const dispatcher = new undici.ProxyAgent({ uri: proxy, proxyTunnel: false });
+    // The types of undici and of Node's copy of it differ only in name.
+    fetch = (address, init) => undici.fetch(address, { ...(init as object), dispatcher }) as Promise<Response>;
+  }
+  const options = { requestInit: { headers }, fetch };
+  return new (isSse ? SSEClientTransport : StreamableHTTPClientTransport)(new URL(url), options);
+}
+
+/** One life of a server: a process from its start to its end, or a session over HTTP. */
+export class Connection {
+  /** Rejects, leaving no process, when the server cannot be reached or `signal` aborts. */
+  static async open(
+    { target, startSeconds }: Definition,
+    launcher: Launcher,
+    signal: AbortSignal,
+  ): Promise<Connection> {
+    async function attempt(transport: Transport, mode: "auto" | "legacy"): Promise<Connection> {
+      signal.throwIfAborted();
+      const connection = new Connection(transport, mode);
+      try {
+        await abortable(connection.client.connect(transport, { signal, timeout: startSeconds * 1000 }), signal);
+        return connection;
+      } catch (error) {
+        const { ending } = connection;
+        await connection.close();
+        throw ending ? new Error(ending) : error;
+      }
+    }
+    if ("url" in target) return attempt(await remoteTransport(target), target.isSse ? "legacy" : "auto");
+    // Some programs exit or fall silent when asked for their protocol first, so only one that refuses the old is asked.
+    return attempt(new LaunchedTransport(launcher, target), "legacy").catch((error) => {
+      if (error instanceof ProtocolError) return attempt(new LaunchedTransport(launcher, target), "auto");
+      throw error;
+    });
+  }
+
+  readonly client: Client;
+  isClosed = false;
+
+  private constructor(
+    private readonly transport: Transport,
+    mode: "auto" | "legacy",
+  ) {
+    this.client = new Client({ name: "runtime", version: version() }, { versionNegotiation: { mode } });
+    this.client.onclose = () => {
+      this.isClosed = true;
+    };
+  }
+
+  /** How its process ended, if it has. */
+  get ending(): string | undefined {
+    return this.transport instanceof LaunchedTransport ? this.transport.ending : undefined;
+  }
+
+  async close(): Promise<void> {
+    const { transport } = this;
+    this.isClosed = true;
+    if (transport instanceof StreamableHTTPClientTransport) {
+      await abortable(transport.terminateSession(), AbortSignal.timeout(GOODBYE_MS)).catch(() => {});
+    }
+    await transport.close();
+  }
+}

@@ -1,0 +1,78 @@
+import { resolve } from "node:path";
+import * as z from "zod";
+import type { Environment } from "../launcher/command.ts";
+import type { LoadedSettings } from "../settings/load.ts";
+
+const strings = z.record(z.string(), z.coerce.string()).default({});
+const seconds = z.number().positive().max(86_400);
+
+/** Other programs read the same entries and add keys of their own, so an unknown key is no error. */
+const Entry = z.object({
+  type: z.enum(["stdio", "http", "streamable-http", "sse"]).optional(),
+  command: z.string().min(1).optional(),
+  args: z.array(z.coerce.string()).default([]),
+  cwd: z.string().default("."),
+  env: strings,
+  url: z.string().optional(),
+  headers: strings,
+  changesFiles: z.boolean().default(true),
+  startSeconds: seconds.default(30),
+  callSeconds: seconds.default(120),
+});
+
+export interface Program {
+  argv: string[];
+  cwd: string;
+  env: Environment;
+}
+
+export interface Remote {
+  url: string;
+  headers: Record<string, string>;
+  isSse: boolean;
+  /** The client's, for its proxy variables. */
+  env: Environment;
+}
+
+/** A server's entry with its variables filled in. It may hold secrets, so it is never shown. */
+export interface Definition extends Pick<z.infer<typeof Entry>, "changesFiles" | "startSeconds" | "callSeconds"> {
+  target: Program | Remote;
+}
+
+/** Fills in `${NAME}` and `${NAME:-default}`. As in a shell, the default also replaces an empty value. */
+export const expand = (text: string, env: Environment): string =>
+  text.replace(/\$\{([A-Za-z_]\w*)(?::-([^{}]*))?\}/g, (_, name: string, fallback?: string) => {
+    const given = Object.hasOwn(env, name) ? env[name] : undefined;
+    const value = given || (fallback ?? given);
+    if (value === undefined) throw new Error(`the variable ${name} is not set`);
+    return value;
+  });
+
+/** Throws, saying what is wrong, when the entry cannot be used. */
+export function definitionOf(entry: unknown, { context, childEnv }: LoadedSettings): Definition {
+  const { data, error } = Entry.safeParse(entry);
+  if (!data) throw new Error(`bad ${error.issues[0]?.path.join(".") || "entry"}: ${error.issues[0]?.message}`);
+  const { type, command, args, cwd, env, url, headers, ...limits } = data;
+  // From the whole environment: an entry that names a provider's key passes it on purpose.
+  const fill = (text: string): string => expand(text, context.env);
+  const fillAll = (values: Record<string, string>): Record<string, string> =>
+    Object.fromEntries(Object.entries(values).map(([name, value]) => [name, fill(value)]));
+
+  if (command !== undefined && (type ?? "stdio") === "stdio") {
+    const argv = [command, ...args].map(fill);
+    return {
+      ...limits,
+      target: { argv, cwd: resolve(context.project, fill(cwd)), env: { ...childEnv, ...fillAll(env) } },
+    };
+  }
+  const address = fill(url ?? "");
+  if (type === "stdio" || !/^https?:\/\//i.test(address) || !URL.canParse(address)) {
+    throw new Error('it needs a "command", or a "url" that starts with http:// or https://');
+  }
+  // Checked here because the errors of fetch would quote the secret.
+  if (new URL(address).password) throw new Error('its "url" holds a password, which belongs in "headers"');
+  const filled = fillAll(headers);
+  const bad = Object.keys(filled).find((name) => /[^\t\x20-\x7e]/.test(filled[name]?.trim() ?? ""));
+  if (bad) throw new Error(`its header ${bad} holds a line break or a character that is not ASCII`);
+  return { ...limits, target: { url: address, headers: filled, isSse: type === "sse", env: childEnv } };
+}

@@ -1,0 +1,56 @@
+import { messageOf } from "../core/fault.ts";
+import type { Launcher } from "../launcher/launcher.ts";
+import { isTree } from "../settings/entries.ts";
+import type { LoadedSettings } from "../settings/load.ts";
+import { definitionOf } from "./definition.ts";
+import { prefixesOf } from "./names.ts";
+import { holdServer } from "./server.ts";
+import { type McpTool, toolsOf } from "./server-tools.ts";
+
+export interface ServerReport {
+  name: string;
+  state: "connected" | "failed" | "disabled";
+  /** Why it failed. */
+  cause?: string;
+  tools: McpTool[];
+  warnings: string[];
+}
+
+export interface OpenServers {
+  /** By name. Each settles within its server's `startSeconds`, or on `close`, and never rejects. */
+  reports: Map<string, Promise<ServerReport>>;
+  close(): Promise<void>;
+}
+
+/** Starts the servers that the settings name, all at once, or joins those that the host already runs. */
+export function openServers(loaded: LoadedSettings, launcher: Launcher): OpenServers {
+  const entries = loaded.settings.mcpServers;
+  const releases: (() => Promise<void>)[] = [];
+
+  async function open(name: string, prefix: string): Promise<ServerReport> {
+    const entry = entries[name];
+    const nothing = { name, tools: [], warnings: [] };
+    if (isTree(entry) && entry.disabled === true) return { ...nothing, state: "disabled" };
+    try {
+      const { server, release } = holdServer(launcher, loaded.context.project, name, definitionOf(entry, loaded));
+      releases.push(release);
+      return { name, state: "connected", ...toolsOf(server, await server.started(), prefix) };
+    } catch (error) {
+      // A server that fails often prints its own settings.
+      const cause = loaded.secrets.reduce((text, key) => text.replaceAll(key, "[redacted key]"), messageOf(error));
+      return { ...nothing, state: "failed", cause };
+    }
+  }
+
+  const prefixes = [...prefixesOf(Object.keys(entries).sort())];
+  return {
+    reports: new Map(prefixes.map(([name, prefix]) => [name, open(name, prefix)])),
+    close: async () => void (await Promise.all(releases.splice(0).map((release) => release()))),
+  };
+}
+
+/** How each server fares when it is started afresh, for commands that only look. */
+export async function surveyServers(loaded: LoadedSettings, launcher: Launcher): Promise<ServerReport[]> {
+  const { reports, close } = openServers(loaded, launcher);
+  return Promise.all(reports.values()).finally(close);
+}

@@ -1,0 +1,151 @@
+import { type Client, ProtocolError, type RequestOptions, SdkHttpError } from "@modelcontextprotocol/client";
+import * as z from "zod";
+import { hashOf } from "../core/text.ts";
+import { abortable } from "../core/waiting.ts";
+import type { Launcher } from "../launcher/launcher.ts";
+import { refusal } from "../tools/refusal.ts";
+import { Connection, causeOf, isTimeout } from "./connection.ts";
+import type { Definition } from "./definition.ts";
+
+/** After a start fails, calls fail at once for this long, rather than each wait for another. */
+const RESTART_PAUSE_MS = 10_000;
+const PING_MS = 5000;
+const MAX_PAGES = 100;
+
+/** Looser than the SDK's, which refuses the whole list for one bad tool. */
+const ToolPage = z.object({ tools: z.array(z.unknown()), nextCursor: z.string().nullish() });
+
+export interface Started {
+  connection: Connection;
+  /** As the server listed them, not yet checked. */
+  tools: unknown[];
+}
+
+async function listTools(client: Client, options: RequestOptions): Promise<unknown[]> {
+  const pages: unknown[][] = [];
+  let cursor: string | null | undefined;
+  while (client.getServerCapabilities()?.tools && (pages.length === 0 || cursor)) {
+    if (pages.length === MAX_PAGES) throw new Error(`its list of tools runs past ${MAX_PAGES} pages`);
+    const page = await client.request({ method: "tools/list", params: cursor ? { cursor } : {} }, ToolPage, options);
+    pages.push(page.tools);
+    cursor = page.nextCursor;
+  }
+  return pages.flat();
+}
+
+/** A server that many agents share. One that has died is started again by the next call. */
+export class Server {
+  holders = 0;
+  readonly #stopping = new AbortController();
+  #starting?: Promise<Started>;
+  #isSpent = (): boolean => true;
+
+  constructor(
+    readonly name: string,
+    readonly definition: Definition,
+    private readonly launcher: Launcher,
+  ) {}
+
+  /** Rejects with the cause, in words, within `startSeconds`. */
+  started(): Promise<Started> {
+    if (this.#starting && !this.#isSpent()) return this.#starting;
+    this.#isSpent = () => false;
+    this.#starting = this.#start();
+    return this.#starting;
+  }
+
+  /** Sends one request, and never repeats it. Every failure but an abort is a Fault for the model. */
+  async request<T>(send: (client: Client, options: RequestOptions) => Promise<T>, signal: AbortSignal): Promise<T> {
+    const { connection } = await abortable(this.started(), signal).catch((error) => {
+      throw refusal(`The MCP server ${this.name} is down, so the call was not made: ${causeOf(error)}`, "");
+    });
+    try {
+      return await send(connection.client, {
+        signal,
+        timeout: this.definition.callSeconds * 1000,
+        resetTimeoutOnProgress: true,
+        // A server reports progress only when it is asked to.
+        onprogress() {},
+      });
+    } catch (error) {
+      signal.throwIfAborted();
+      if (error instanceof ProtocolError) throw refusal(`The MCP server ${this.name} answered: ${causeOf(error)}`, "");
+      throw refusal(
+        `The call to the MCP server ${this.name} failed (${this.#explain(error, connection)}).`,
+        "It may have taken effect, and was not sent again. Check before you repeat it.",
+      );
+    }
+  }
+
+  async stop(): Promise<void> {
+    this.#stopping.abort();
+    await this.#starting?.then(({ connection }) => connection.close()).catch(() => {});
+  }
+
+  async #start(): Promise<Started> {
+    const { startSeconds } = this.definition;
+    const deadline = AbortSignal.timeout(Math.ceil(startSeconds * 1000));
+    const signal = AbortSignal.any([deadline, this.#stopping.signal]);
+    let connection: Connection | undefined;
+    try {
+      const opened = await Connection.open(this.definition, this.launcher, signal);
+      connection = opened;
+      const tools = await listTools(opened.client, { signal, timeout: startSeconds * 1000 });
+      this.#isSpent = () => opened.isClosed;
+      return { connection, tools };
+    } catch (error) {
+      const isLate = deadline.aborted || isTimeout(error);
+      const cause = isLate ? `no answer in ${startSeconds} s (startSeconds)` : (connection?.ending ?? causeOf(error));
+      await connection?.close();
+      const retryAt = Date.now() + RESTART_PAUSE_MS;
+      this.#isSpent = () => Date.now() >= retryAt;
+      throw new Error(cause);
+    }
+  }
+
+  /** Also lets go of a connection that will serve no later call either. */
+  #explain(error: unknown, connection: Connection): string {
+    if (isTimeout(error)) {
+      connection.client
+        .ping({ timeout: PING_MS })
+        .catch((silence) => (isTimeout(silence) ? connection.close() : undefined));
+      return `no answer or progress in ${this.definition.callSeconds} s`;
+    }
+    // A server that has restarted knows the session no more. The specification says 404, and many answer 400.
+    if (error instanceof SdkHttpError && [400, 404].includes(error.status)) void connection.close();
+    return connection.ending ?? causeOf(error);
+  }
+}
+
+/** Variables that differ from one terminal to the next, and mean nothing to a server. */
+const OF_THE_TERMINAL =
+  /^(_|(OLD)?PWD|SHLVL|COLUMNS|LINES|STY|WINDOW(ID)?|GPG_TTY|SSH_(TTY|CLIENT|CONNECTION)|XDG_SESSION_ID|WT_SESSION)$|TERM(INAL)?(_|$)|^(TMUX|KITTY|KONSOLE|ALACRITTY|VSCODE)/;
+
+/** A launcher stands for its host. */
+const serversOfHosts = new WeakMap<Launcher, Map<string, Server>>();
+
+/**
+ * The host's one server for this project and definition, until its last holder releases it. A client with another
+ * environment gets another, since that may hold another account's credentials.
+ */
+export function holdServer(
+  launcher: Launcher,
+  project: string,
+  name: string,
+  definition: Definition,
+): { server: Server; release(): Promise<void> } {
+  const env = Object.entries(definition.target.env).filter(([variable]) => !OF_THE_TERMINAL.test(variable));
+  const key = hashOf(
+    JSON.stringify([project, name, definition], (field, value) => (field === "env" ? env.sort() : value)),
+  );
+  const servers = serversOfHosts.get(launcher) ?? new Map<string, Server>();
+  const server = servers.get(key) ?? new Server(name, definition, launcher);
+  serversOfHosts.set(launcher, servers.set(key, server));
+  server.holders++;
+  async function release(): Promise<void> {
+    if (--server.holders > 0) return;
+    servers.delete(key);
+    await server.stop();
+  }
+  return { server, release };
+}

@@ -1,0 +1,55 @@
+import { existsSync, statSync } from "node:fs";
+import { dirname, isAbsolute, join, resolve } from "node:path";
+import { pathToFileURL } from "node:url";
+import { abortable } from "../core/waiting.ts";
+import { isTree, keyOf } from "../settings/entries.ts";
+import type { LoadedSettings } from "../settings/load.ts";
+import { projectSettingsFile } from "../settings/settings-file.ts";
+import type { CustomTool } from "./custom-tool.ts";
+
+const LOAD_SECONDS = 30;
+
+/**
+ * The files that `tools.modules` names. Outside the project's own settings, a relative path starts at the settings file:
+ * from the project, it would run whatever an untrusted repository keeps under that name.
+ */
+export function moduleFiles({ sources, context: { project, env } }: LoadedSettings): string[] {
+  const files = sources
+    .filter((entry) => keyOf(entry) === "tools.modules")
+    .flatMap(({ value, source }) => {
+      const folder = isAbsolute(source) && source !== projectSettingsFile(project) ? dirname(source) : project;
+      const pathOf = (name: string): string =>
+        name.startsWith("~/") && env.HOME ? join(env.HOME, name.slice(2)) : resolve(folder, name);
+      return (value as string[]).map(pathOf);
+    });
+  return [...new Set(files)];
+}
+
+/** Node never frees a module, so a daemon loads a file again only when it has changed. */
+const loaded = new Map<string, { changedAt: number; exports: Record<string, unknown> }>();
+
+async function exportsOf(file: string): Promise<Record<string, unknown>> {
+  if (!existsSync(file)) throw new Error("there is no such file");
+  const changedAt = statSync(file).ctimeMs;
+  const known = loaded.get(file);
+  if (known?.changedAt === changedAt) return known.exports;
+  const { tsImport } = await import("tsx/esm/api");
+  const url = pathToFileURL(file).href;
+  const deadline = AbortSignal.timeout(LOAD_SECONDS * 1000);
+  // The tsconfig.json that tsx would find is that of the host's folder, which need not be this project.
+  const namespace = await abortable(tsImport(url, { parentURL: url, tsconfig: false }), deadline).catch((error) => {
+    throw deadline.aborted ? new Error(`it did not load in ${LOAD_SECONDS} s`) : error;
+  });
+  // Outside a package of ES modules, tsx compiles a file to CommonJS, and its exports lie one level down.
+  const exports = namespace.default?.__esModule ? namespace.default : namespace;
+  loaded.set(file, { changedAt, exports });
+  return exports;
+}
+
+/** Whatever a module exports that has a `run`, alone or in a list. `adaptTool` checks the rest. */
+export async function toolsInModule(file: string): Promise<CustomTool[]> {
+  const exported = new Set(Object.values(await exportsOf(file)).flat());
+  const tools = [...exported].filter((value) => isTree(value) && "run" in value) as CustomTool[];
+  if (tools.length === 0) throw new Error("it exports no tool, that is no {name, description, input, run}");
+  return tools;
+}
