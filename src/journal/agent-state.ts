@@ -118,6 +118,9 @@ export function applyRecord(state: AgentState, record: JournalRecord): void {
     case "model.replied":
       applyReply(state, record);
       break;
+    case "call.forwarded":
+      if (open) open.call = { ...open.call, name: record.tool, input: record.input };
+      break;
     case "hook.decided":
       if (open) Object.assign(open, { hook: record, call: { ...open.call, input: record.input ?? open.call.input } });
       break;

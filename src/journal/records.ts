@@ -53,6 +53,8 @@ export const JournalEvent = z.discriminatedUnion("type", [
     ...timed,
   }),
   event("model.failed", { error: StoredFault, retryInMs: z.number().optional(), usage: StoredUsage, ...timed }),
+  /** The call only stands for this one, which is judged and run in its place. */
+  event("call.forwarded", { callId: z.string(), tool: z.string(), input: z.record(z.string(), z.unknown()) }),
   /** What the PreToolUse hooks said of a call, so that they are asked once. `input` replaces the model's. */
   event("hook.decided", {
     callId: z.string(),

@@ -44,6 +44,31 @@ async function remoteTransport({ url, headers, isSse, env }: Remote): Promise<Tr
   return new (isSse ? SSEClientTransport : StreamableHTTPClientTransport)(new URL(url), options);
 }
 
+/** In the range that JSON-RPC leaves to implementations. */
+export const STREAM_LOST = -32_099;
+
+/** Mends two habits of the SDK, on a transport that it has connected. */
+function harden(transport: Transport): void {
+  const { onmessage: deliver } = transport;
+  const send = transport.send.bind(transport);
+  // It refuses a whole list of tools for one bad schema, so the list goes past it under another name.
+  transport.onmessage = (message, extra) => {
+    if ("result" in message && Array.isArray(message.result.tools)) {
+      Object.assign(message.result, { uncheckedTools: message.result.tools, tools: [] });
+    }
+    deliver?.(message, extra);
+  };
+  // It lets a request wait out its time limit when the HTTP stream that would bring the answer is gone.
+  transport.send = (message, options) => {
+    if (!("method" in message && "id" in message)) return send(message, options);
+    const error = { code: STREAM_LOST, message: "the connection was lost" };
+    // For a request that has had its answer, the SDK ignores this one.
+    const onRequestStreamEnd = (): void =>
+      void setImmediate(() => deliver?.({ jsonrpc: "2.0", id: message.id, error }));
+    return send(message, { onRequestStreamEnd, ...options });
+  };
+}
+
 /** One life of a server: a process from its start to its end, or a session over HTTP. */
 export class Connection {
   /** Rejects, leaving no process, when the server cannot be reached or `signal` aborts. */
@@ -57,6 +82,7 @@ export class Connection {
       const connection = new Connection(transport, mode);
       try {
         await abortable(connection.client.connect(transport, { signal, timeout: startSeconds * 1000 }), signal);
+        harden(transport);
         return connection;
       } catch (error) {
         const { ending } = connection;

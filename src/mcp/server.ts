@@ -4,7 +4,7 @@ import { hashOf } from "../core/text.ts";
 import { abortable } from "../core/waiting.ts";
 import type { Launcher } from "../launcher/launcher.ts";
 import { refusal } from "../tools/refusal.ts";
-import { Connection, causeOf, isTimeout } from "./connection.ts";
+import { Connection, causeOf, isTimeout, STREAM_LOST } from "./connection.ts";
 import type { Definition } from "./definition.ts";
 
 /** After a start fails, calls fail at once for this long, rather than each wait for another. */
@@ -12,8 +12,7 @@ const RESTART_PAUSE_MS = 10_000;
 const PING_MS = 5000;
 const MAX_PAGES = 100;
 
-/** Looser than the SDK's, which refuses the whole list for one bad tool. */
-const ToolPage = z.object({ tools: z.array(z.unknown()), nextCursor: z.string().nullish() });
+const ToolPage = z.object({ uncheckedTools: z.array(z.unknown()), nextCursor: z.string().nullish() });
 
 export interface Started {
   connection: Connection;
@@ -27,7 +26,7 @@ async function listTools(client: Client, options: RequestOptions): Promise<unkno
   while (client.getServerCapabilities()?.tools && (pages.length === 0 || cursor)) {
     if (pages.length === MAX_PAGES) throw new Error(`its list of tools runs past ${MAX_PAGES} pages`);
     const page = await client.request({ method: "tools/list", params: cursor ? { cursor } : {} }, ToolPage, options);
-    pages.push(page.tools);
+    pages.push(page.uncheckedTools);
     cursor = page.nextCursor;
   }
   return pages.flat();
@@ -69,7 +68,8 @@ export class Server {
       });
     } catch (error) {
       signal.throwIfAborted();
-      if (error instanceof ProtocolError) throw refusal(`The MCP server ${this.name} answered: ${causeOf(error)}`, "");
+      if (error instanceof ProtocolError && error.code !== STREAM_LOST)
+        throw refusal(`The MCP server ${this.name} answered: ${causeOf(error)}`, "");
       throw refusal(
         `The call to the MCP server ${this.name} failed (${this.#explain(error, connection)}).`,
         "It may have taken effect, and was not sent again. Check before you repeat it.",

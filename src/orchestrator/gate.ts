@@ -27,8 +27,9 @@ export interface Answered {
 }
 
 export async function clear(agent: Agent, open: OpenCall, signal: AbortSignal): Promise<Cleared | Answered> {
-  const { answer } = open;
-  const call = agent.profile.tools.resolve(open.call);
+  const meant = agent.profile.tools.forwarded(open.call);
+  if (meant) agent.record({ type: "call.forwarded", callId: open.call.id, tool: meant.name, input: meant.input });
+  const { call, answer } = open;
   const recovered = open.started && (await recoveredResult(open));
   if (recovered) return { result: recovered };
   if (call.name === "Task" && agent.profile.levelsLeft <= 0) {
@@ -60,7 +61,7 @@ export async function clear(agent: Agent, open: OpenCall, signal: AbortSignal): 
     );
   }
   try {
-    return { ...cleared, question: questionFor(agent, call, verdict, await prepared.preview()) };
+    return { ...cleared, question: questionFor(agent, open, verdict, await prepared.preview()) };
   } catch (error) {
     // Nobody is asked about a call that could not succeed.
     return refusal(describeFault(faultData(error)));
@@ -71,7 +72,7 @@ const refusal = (text: string): Answered => ({ result: { text, isError: true } }
 
 function questionFor(
   agent: Agent,
-  call: OpenCall["call"],
+  { call }: OpenCall,
   verdict: Verdict & { decision: "ask" },
   preview: string,
 ): Question {

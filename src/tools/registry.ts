@@ -100,10 +100,10 @@ export class Toolset {
   }
 
   /** The call that is really meant, so that rules, hooks and people see the same whichever way a tool is offered. */
-  resolve(call: ToolCall): ToolCall {
+  forwarded(call: ToolCall): Pick<ToolCall, "name" | "input"> | undefined {
     const tool = this.#tools.get(call.name);
     const parsed = tool?.forwards && parse(tool, call.input);
-    return parsed?.success ? { ...call, ...tool?.forwards?.(parsed.data) } : call;
+    return parsed?.success ? tool?.forwards?.(parsed.data) : undefined;
   }
 
   /** A call that cannot run is answered at once, with an error that the model can act on. */

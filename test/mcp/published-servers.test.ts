@@ -95,8 +95,9 @@ test("in a small window, tools are looked up and called through a fixed pair, un
     ),
     says("Done."),
   ]);
+  const hooks = { PreToolUse: [{ matcher: "mcp__files__.*", hooks: [{ type: "command", command: "cat > hooked" }] }] };
   const tools = { enabled: ["[A-Z]*", "mcp__files__!(create_directory)"] };
-  const settings = { mcpServers: { files: filesystem(".") }, context: { maxTokens: 8000 }, tools };
+  const settings = { mcpServers: { files: filesystem(".") }, context: { maxTokens: 8000 }, tools, hooks };
   const world = createWorld({ model, settings });
   expect((await world.run([...RUN, "--deny", "mcp__files__move_file"])).status).toBe(0);
   const [first, second, third] = model.requests;
@@ -106,5 +107,9 @@ test("in a small window, tools are looked up and called through a fixed pair, un
   expect(JSON.parse(second.results[0]).parameters.required).toEqual(["path", "content"]);
   expect(second.results[1]).toMatch(/^\{"name":"mcp__files__move_file"/);
   expect(third.results.slice(1)).toEqual([expect.stringMatching(/^Denied/), expect.stringContaining("has no tool")]);
+  expect(JSON.parse(world.read("hooked"))).toMatchObject({
+    tool_name: "mcp__files__write_file",
+    tool_input: { path: "a" },
+  });
   expect(["a", "b", "c"].map(world.exists)).toEqual([true, false, false]);
 });
