@@ -1,7 +1,8 @@
 // One run of a batch: which task starts when, and when to stop. How a task runs is in task-run.ts.
 import { Fault, type FaultData, faultData } from "../core/fault.ts";
-import { clipMiddle } from "../core/text.ts";
+import { clipMiddle, oneLine } from "../core/text.ts";
 import { deferred } from "../core/waiting.ts";
+import type { HostEvent } from "../orchestrator/events.ts";
 import type { Stats } from "../stats/time-sheet.ts";
 import { integrationBranch, tipOf } from "./git/branches.ts";
 import type { Entry } from "./ledger.ts";
@@ -47,8 +48,15 @@ export class Scheduler {
     this.watchdog = new Watchdog(spec.keepsGoing);
     this.startsLeft = Math.min(spec.canary ?? todo.length, todo.length);
     this.stopTiming = keepTime(rules.crew);
+    rules.crew.events.on("event", this.countNotice, this);
     this.summary = this.drained.promise.then(() => this.finish());
     this.fill();
+  }
+
+  private countNotice(event: HostEvent): void {
+    if (event.type !== "notice") return;
+    const task = this.rules.crew.history.lineage(event.agent).at(-1);
+    this.results.tally.notices.add(oneLine(event.text, 400), task?.started.label ?? event.agent);
   }
 
   /** Starts tasks until the slots are full. */
@@ -172,6 +180,7 @@ export class Scheduler {
     const { crew } = this.rules;
     const { spec, results } = this;
     const { tally } = results;
+    crew.events.off("event", this.countNotice, this);
     const left = spec.tasks.filter(({ id }) => !results.has(id));
     try {
       for (const { id } of left) results.add(bareResult(id, "stopped", "Left for the next run."));
@@ -193,6 +202,7 @@ export class Scheduler {
       failures: tally.failures.list(),
       remarks: tally.remarks.list(),
       denials: tally.denials.list(),
+      notices: tally.notices.list(),
       usage: crew.history.spent,
       durationMs: Date.now() - this.startedAt,
       results: results.path,

@@ -15,7 +15,8 @@ class Groups {
     const what = this.groups.has(name) || this.groups.size < MAX_GROUPS ? name : "Others";
     const group = this.groups.get(what) ?? { what, count: 0, ids: [] };
     this.groups.set(what, group);
-    if (++group.count <= MAX_EXAMPLES) group.ids.push(id);
+    group.count++;
+    if (group.ids.length < MAX_EXAMPLES && !group.ids.includes(id)) group.ids.push(id);
   }
 
   /** Largest first. */
@@ -32,6 +33,7 @@ export class Tally {
   readonly failures = new Groups();
   readonly remarks = new Groups();
   readonly denials = new Groups();
+  readonly notices = new Groups();
   earlier = 0;
   branches = 0;
   /** Over the tasks that ran to an end in this run. */

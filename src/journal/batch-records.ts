@@ -45,6 +45,8 @@ const StoredSummary = z.object({
   /** What a reviewer should know: tasks that changed nothing, changed tests, or kept their worktree. */
   remarks: z.array(Group),
   denials: z.array(Group),
+  /** What a session would have shown as it went, such as a hook that failed. */
+  notices: z.array(Group).default([]),
   /** Of the whole batch, earlier runs included. */
   usage: StoredUsage,
   durationMs: z.number(),

@@ -53,7 +53,6 @@ export class Crew {
   /** Earlier setups stay open until the end, since their commands may still be running. */
   private readonly setups: Setup[];
   private readonly loader = new ToolLoader(this);
-  private readonly noticed = new Set<string>();
 
   /** Claims the id and reads its journal, if it has one. Throws `busy` when a live process owns it. */
   static async open(services: Services, options: CrewOptions): Promise<Crew> {
@@ -120,12 +119,6 @@ export class Crew {
 
   tell(agent: string, event: LiveEvent): void {
     this.events.emit("event", { agent, ...event });
-  }
-
-  /** For what every task of a batch would otherwise say again. */
-  noticeOnce(text: string): void {
-    if (!this.noticed.has(text)) this.tell(this.id, { type: "notice", text });
-    this.noticed.add(text);
   }
 
   /** Opens an agent: where the history left it, or new as `started` describes. Close it when it is done. */

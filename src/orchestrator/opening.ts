@@ -4,14 +4,20 @@ import { projectInstructions } from "../extensions/instructions.ts";
 import { expandCommand } from "../extensions/skill-tool.ts";
 import type { Agent } from "./agent.ts";
 
+/** A file that was left out is named once, not at every turn. */
+const told = new WeakMap<Agent, readonly string[]>();
+
 /** A subagent's prompt is a model's words, and so never a slash command. */
 export const expanded = (agent: Agent, text: string): string =>
   agent.placement.parent ? text : expandCommand(text, agent.crew.setup.extensions.skills, agent, agent.crew.project);
 
 /** Reads the instruction files afresh, so that an edit holds from the next turn. */
-export function noteFor({ crew, root, policy }: Agent): string {
+export function noteFor(agent: Agent): string {
+  const { crew, root, policy, placement } = agent;
   const { loaded, extensions } = crew.setup;
   const { text, notices } = projectInstructions(root, loaded, policy, extensions.instructions);
-  for (const notice of notices) crew.noticeOnce(notice);
+  const fresh = placement.parent ? [] : notices.filter((notice) => !told.get(agent)?.includes(notice));
+  for (const notice of fresh) crew.tell(agent.id, { type: "notice", text: notice });
+  if (fresh.length > 0) told.set(agent, notices);
   return [environmentNote(root, policy.mode), text].filter(Boolean).join("\n\n");
 }

@@ -31,6 +31,7 @@ export function summaryLines(summary: BatchSummary): string[] {
     ...section("Failures", summary.failures),
     ...section("To review", summary.remarks),
     ...section("Refused calls", summary.denials),
+    ...section("Notices", summary.notices),
     canary &&
       `Canary: ${canary.passed} of ${canary.ran} passed (${Math.round((100 * canary.passed) / canary.ran)}%). ` +
         `The other ${canary.left} would take about ${duration(canary.projectedMs)} and ${usageLine(canary.projectedUsage)}.`,
