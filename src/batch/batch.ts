@@ -204,7 +204,7 @@ export class Batch implements Resident {
   }
 
   private async noticesFor(todo: readonly Task[], finished: number): Promise<string[]> {
-    const { mode, policy, recording } = this.crew.setup;
+    const { mode, policy } = this.crew.setup;
     const notices = [];
     if (this.ledger.entries.size > 0) {
       const open = todo.filter(({ id }) => this.ledger.entries.get(id)?.progress).length;

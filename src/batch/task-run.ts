@@ -140,7 +140,7 @@ export class TaskRun {
     const spent = crew.history.agents.get(owner)?.usage ?? NO_USAGE;
     const budget = usd === null && tokens === null ? undefined : new Budget({ usd, tokens }, spent, crew.budget);
     const started = { agentType: MAIN_AGENT.name, label: this.task.id, root };
-    this.agent = crew.agent(owner, started, { budget, worktree: worktree?.repository });
+    this.agent = crew.agent(owner, started, { budget, worktree: this.rules.workshop.boundsOf(worktree) });
     this.catchUp();
     return this.agent;
   }

@@ -9,6 +9,7 @@ import type { Policy } from "../permissions/policy.ts";
 import { ensureStateFolder } from "../state/folders.ts";
 import { UNATTENDED } from "../tools/bash.ts";
 import { Repository, withoutGitLocation } from "./git/repository.ts";
+import { share } from "./git/sharing.ts";
 import { Worktree } from "./git/worktree.ts";
 import { worktreesFolder } from "./identity.ts";
 import type { CheckFailure, Entry, Ledger } from "./ledger.ts";
@@ -95,15 +96,26 @@ export class Workshop {
     return rest.length === 0 && task.setup === undefined ? first : worktree.head();
   }
 
+  /** What a policy must know of a worktree. */
+  boundsOf(worktree: Worktree | undefined): Parameters<Policy["at"]>[1] {
+    return (
+      worktree && {
+        checkout: worktree.repository.checkout,
+        gitFolder: worktree.repository.gitFolder,
+        shared: this.share,
+      }
+    );
+  }
+
   async link({ worktree, task }: Site): Promise<void> {
-    await worktree?.share(this.share, task.cwd);
+    if (worktree) await share(worktree, this.share, task.cwd);
   }
 
   /** Runs the task's check, inside the sandbox where there is one. */
   async verify(site: Site): Promise<CheckFailure | undefined> {
     if (site.task.verify === undefined) return undefined;
     const failure = await this.run(site, "The check", site.task.verify, await this.policyAt(site).canConfine());
-    await site.worktree?.leaveOutEffectsOf("verify");
+    await site.worktree?.leaveOutNewFiles();
     return failure;
   }
 
@@ -120,11 +132,11 @@ export class Workshop {
     if (site.task.setup === undefined) return;
     const failure = await this.run(site, "Setup", site.task.setup, false);
     if (failure) throw new Fault("setup_failed", failure.error, { remedy: "", cause: failure.cause });
-    await site.worktree?.leaveOutEffectsOf("setup");
+    await site.worktree?.leaveOutChanges();
   }
 
   private policyAt({ root, worktree }: Site): Policy {
-    return this.crew.setup.policy.at(root, worktree?.repository);
+    return this.crew.setup.policy.at(root, this.boundsOf(worktree));
   }
 
   private async run(site: Site, what: string, script: string, isConfined: boolean): Promise<CheckFailure | undefined> {

@@ -68,7 +68,7 @@ export function judgeRead(workspace: Workspace, path: string, options: ReadOptio
       ? undefined
       : guardedAsk(`${target.name} may hold secrets.`, target.ruleText("Read"));
   }
-  if (mayLeave || workspace.holds(real) || target.rule("allow", tools)) return undefined;
+  if (mayLeave || workspace.holds(real) || workspace.isShared(real) || target.rule("allow", tools)) return undefined;
   return ask(`${real} is outside the project.`, target.ruleText("Read"));
 }
 

@@ -15,7 +15,7 @@ export interface Policy {
   /** The same rights, less every change. */
   readOnly(): Policy;
   /** The same rules for a task that works in `root`. A worktree names the `checkout` that it must leave alone. */
-  at(root: string, worktree?: { checkout: string; gitFolder: string }): Policy;
+  at(root: string, worktree?: { checkout: string; gitFolder: string; shared?: readonly string[] }): Policy;
   /** Whether commands can be confined: `auto` mode, on a machine with a sandbox. */
   canConfine(): Promise<boolean>;
   /** Whether the machine has a sandbox, whatever the mode. */

@@ -22,6 +22,8 @@ export interface PolicyOptions {
 export interface Worktree {
   checkout: string;
   gitFolder: string;
+  /** Names, such as node_modules, under which it links to the checkout's files. */
+  shared?: readonly string[];
 }
 
 export type RuleList = "allow" | "ask" | "deny";
@@ -94,7 +96,11 @@ export class Workspace {
     this.top = this.root;
     const bases = new Set([this.root, ground.project]);
     if (worktree) {
-      this.worktree = { checkout: destinationOf(worktree.checkout), gitFolder: destinationOf(worktree.gitFolder) };
+      this.worktree = {
+        ...worktree,
+        checkout: destinationOf(worktree.checkout),
+        gitFolder: destinationOf(worktree.gitFolder),
+      };
       this.top = nearestWith(".git", this.root) ?? this.root;
       bases.add(join(this.top, below(this.worktree.checkout, ground.project) ?? ""));
     }
@@ -111,6 +117,11 @@ export class Workspace {
     return this.ground.stateFolders.some(
       (folder) => isInside(folder, path) && !(below(folder, this.top) && isInside(this.top, path)),
     );
+  }
+
+  isShared(path: string): boolean {
+    const inCheckout = this.worktree && below(this.worktree.checkout, path);
+    return Boolean(inCheckout && this.worktree?.shared?.some((name) => `/${inCheckout}/`.includes(`/${name}/`)));
   }
 
   isCheckout(path: string): boolean {

@@ -1,8 +1,9 @@
-import { chmodSync, existsSync, readdirSync } from "node:fs";
+import { chmodSync, existsSync, readdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { lacks } from "../support/needs.ts";
-import { write } from "./obedient.ts";
+import { until } from "../support/world.ts";
+import { obedient, write } from "./obedient.ts";
 import { batchWorld } from "./support.ts";
 
 const filesOf = (world, branch) => world.git("ls-tree", "-r", "--name-only", branch).split("\n");
@@ -71,6 +72,43 @@ test("each task's work, and nothing else, becomes a commit on its own branch; th
   const { removed, kept } = await world.json(["clean", world.file]);
   expect(removed).toEqual([]);
   expect(kept).toContainEqual({ name: results.nested.keptWorktree, why: "holds what no commit does" });
+});
+
+test("tasks span repositories, and shared packages of a workspace lead to the task's own code", async () => {
+  const files = { ".gitignore": "node_modules/", "lib/index": "old", "node_modules/@a/dep/index": "dep" };
+  const world = await batchWorld([], { files });
+  symlinkSync("../../lib", world.path("node_modules/@a/lib"));
+  world.commitAll();
+  world.git("clone", "-q", ".", "../other");
+  world.setTasks([
+    {
+      id: "here",
+      prompt: `Read {"file_path":"node_modules/@a/dep/index"}\n${write("lib/new", "new")}`,
+      verify: "test -f node_modules/@a/lib/new && rm -r node_modules/*",
+    },
+    { id: "there", cwd: "other", after: "here", prompt: write("there", "x") },
+    { id: "back", after: "there", prompt: write("back", "x"), verify: "test -f lib/new" },
+  ]);
+  await world.batch("--mode", "edits", "--share", "node_modules");
+  expect(world.statuses()).toEqual(["verified", "done", "verified"]);
+  expect(world.byId().here.denials).toBeUndefined();
+  expect(world.read("node_modules/@a/dep/index")).toBe("dep");
+  expect(world.git("-C", "../other", "show", `${world.byId().there.branch}:there`)).toBe("x");
+});
+
+test("a task that is changed while unfinished keeps its earlier work on a branch", async () => {
+  const script = (request) => (request.prompt.includes("first") && request.step > 0 ? () => {} : obedient(request));
+  const world = await batchWorld([{ id: "a", prompt: write("first", "x") }], { script });
+  world.commitAll();
+  const killed = world.start(world.args());
+  await until(() => world.model.requests.length === 2);
+  killed.child.kill("SIGKILL");
+  await killed.exited;
+
+  world.setTasks([{ id: "a", prompt: write("second", "x") }]);
+  expect((await world.batch()).status).toBe(0);
+  expect(branches(world).map((branch) => filesOf(world, branch))).toEqual([["first"], ["second"]]);
+  expect(readdirSync(join(world.state, "worktrees"))).toEqual([]);
 });
 
 test("landing sets aside conflicts and failed checks, and the next run redoes them on the merged base", async () => {

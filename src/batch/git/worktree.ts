@@ -1,7 +1,7 @@
 // Every step here can be repeated after a kill at any instant. HEAD stays detached: a branch appears only with work on it.
 import { existsSync, lstatSync, readFileSync, renameSync, writeFileSync } from "node:fs";
-import { mkdir, readdir, rm, symlink } from "node:fs/promises";
-import { dirname, join, relative } from "node:path";
+import { readdir, rm } from "node:fs/promises";
+import { join, relative } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { gitFailed, type Repository, splitNul } from "./repository.ts";
 
@@ -82,26 +82,14 @@ export class Worktree {
     return conflicts;
   }
 
-  /** Links paths of the checkout that no commit holds, such as node_modules, looking in `folder` and each above it. */
-  async share(names: readonly string[], folder: string): Promise<void> {
-    const links = [];
-    for (let above = folder; ; above = dirname(above)) {
-      for (const source of names.map((name) => join(above, name))) {
-        const link = this.folderFor(source);
-        if (!existsSync(source) || lstatSync(link, { throwIfNoEntry: false })) continue;
-        await mkdir(dirname(link), { recursive: true });
-        await symlink(source, link);
-        links.push(relative(this.path, link));
-      }
-      if (above === this.repository.checkout) break;
-    }
-    // The usual `node_modules/` pattern ignores a folder, but not a link to one.
-    this.leaveOut(links);
+  /** After `setup`: what it changed is no part of the work, unless the agent goes on to change it. */
+  async leaveOutChanges(): Promise<void> {
+    this.leaveOut(await this.unstaged(true));
   }
 
-  /** Whatever `setup` changed, or `verify` added, is no part of the work unless the agent goes on to change it. */
-  async leaveOutEffectsOf(command: "setup" | "verify"): Promise<void> {
-    this.leaveOut(await this.unstaged(command === "setup"));
+  /** After a check: the same for the files that it added. What it corrected in others is needed to pass it. */
+  async leaveOutNewFiles(): Promise<void> {
+    this.leaveOut(await this.unstaged(false));
   }
 
   /** Stages the work so far, and gives the paths that git cannot take. */
