@@ -1,5 +1,5 @@
 // Bundles the product into dist/. Loading LangGraph from node_modules takes ten times as long as from a bundle.
-import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, copyFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { type BuildOptions, build, type Plugin } from "esbuild";
 import { hashOf } from "../src/core/text.ts";
 import { extractPrices } from "./extract-prices.ts";
@@ -63,6 +63,21 @@ const tsxAsModule: Plugin = {
   },
 };
 
+/** The library's entry is an ES module, which loads the library's bundle on first use. */
+const libraryEntry: BuildOptions = {
+  bundle: true,
+  format: "esm",
+  entryPoints: ["src/library/index.ts"],
+  outdir: "dist",
+  plugins: [
+    {
+      name: "library-bundle",
+      setup: ({ onResolve }) =>
+        onResolve({ filter: /\/runtime\.ts$/ }, () => ({ path: "./library.bundle.cjs", external: true })),
+    },
+  ],
+};
+
 const minified: BuildOptions = { minifyWhitespace: true, minifySyntax: true, lineLimit: 200 };
 
 rmSync("dist", { recursive: true, force: true });
@@ -70,12 +85,18 @@ await Promise.all([
   extractPrices("dist/prices"),
   build({
     ...common,
-    entryPoints: { "cli.bundle": "src/cli/main.ts", "worker.bundle": "src/workers/main.ts" },
+    entryPoints: {
+      "cli.bundle": "src/cli/main.ts",
+      "worker.bundle": "src/workers/main.ts",
+      "library.bundle": "src/library/runtime.ts",
+    },
     ...minified,
     plugins: [modelLibraries, tsxAsModule],
   }),
   build({ ...common, ...minified, entryPoints: { "anthropic.bundle": "@langchain/anthropic" }, external: [] }),
+  build(libraryEntry),
 ]);
+copyFileSync("src/library/api.ts", "dist/index.d.ts");
 
 // Names the code caches, and lets a client tell that a running daemon is of another build.
 const bundles = readdirSync("dist").filter((name) => name.endsWith(".bundle.cjs"));

@@ -1,9 +1,8 @@
-import { AsyncLocalStorage } from "node:async_hooks";
 import { Runnable, type RunnableConfig } from "@langchain/core/runnables";
-import { AsyncLocalStorageProviderSingleton } from "@langchain/core/singletons";
-// The main entry turns on AsyncLocalStorage, which slows every promise on Node 20 and 22. Only `review` needs it.
+// The main entry turns on AsyncLocalStorage, which slows every promise on Node 20 and 22.
 import { Annotation, Command, END, interrupt, MemorySaver, START, StateGraph } from "@langchain/langgraph/web";
 import type { Position } from "./host.ts";
+import { withConfig } from "./isolation.ts";
 
 /** The work of one agent's nodes. */
 export interface Steps {
@@ -33,8 +32,7 @@ class Node extends Runnable<typeof State.State, Command> {
 
 /** Runs twice, once to interrupt and once on resuming, so it must do nothing else. */
 function review(_steps: Steps, config: RunnableConfig): Position {
-  AsyncLocalStorageProviderSingleton.initializeGlobalInstance(new AsyncLocalStorage());
-  return AsyncLocalStorageProviderSingleton.runWithConfig(config, () => interrupt<string, Position>("review"));
+  return withConfig(config, () => interrupt<string, Position>("review"));
 }
 
 const anywhere = { ends: ["model", "tools", "review", "compact", END] };

@@ -12,6 +12,7 @@ import type { Hold, Orchestrator } from "../orchestrator/orchestrator.ts";
 import type { Resident } from "../orchestrator/resident.ts";
 import { notRunning } from "../orchestrator/session.ts";
 import type { ClientContext } from "../settings/client-context.ts";
+import type { CustomTool } from "../tools/custom-tool.ts";
 import { newLabel } from "./identity.ts";
 import { type Entry, Ledger } from "./ledger.ts";
 import { placeTasks } from "./placement.ts";
@@ -30,6 +31,7 @@ export function holdBatch(
   id: string,
   context: ClientContext,
   replay?: string,
+  tools?: readonly CustomTool[],
 ): Promise<Hold<Batch>> {
   return host.hold(id, async (onIdle) => {
     const ledger = new Ledger();
@@ -37,6 +39,7 @@ export function holdBatch(
       id,
       isInteractive: false,
       context,
+      tools,
       recording: replay === undefined ? undefined : await loadRecording(replay, host.home),
       onStored: (record, history) => ledger.apply(record, (agentId) => history.forget(agentId)),
     });

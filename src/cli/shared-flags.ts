@@ -1,7 +1,5 @@
-import { realpathSync, statSync } from "node:fs";
-import { resolve } from "node:path";
 import { type Command, InvalidArgumentError } from "commander";
-import { Fault } from "../core/fault.ts";
+import { contextFor } from "../client/context.ts";
 import type { ClientContext } from "../settings/client-context.ts";
 
 export interface SharedFlags {
@@ -53,10 +51,6 @@ export const withSharedFlags = (command: Command): Command =>
     .optionsGroup("Options:");
 
 export function clientContext(flags: SharedFlags, moreSettings: Record<string, unknown> = {}): ClientContext {
-  const folder = resolve(flags.project ?? ".");
-  if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) {
-    throw new Fault("bad_usage", `The project folder ${folder} does not exist.`, { remedy: "Correct --project." });
-  }
   const layer = {
     model: flags.model,
     mode: flags.mode,
@@ -64,12 +58,5 @@ export function clientContext(flags: SharedFlags, moreSettings: Record<string, u
     limits: { maxSteps: flags.maxSteps, budgetUsd: flags.budget, budgetTokens: flags.budgetTokens },
     ...moreSettings,
   };
-  return {
-    project: realpathSync(folder),
-    env: { ...process.env } as Record<string, string>,
-    configFile: flags.config && resolve(flags.config),
-    // Through JSON, so that flags not given are absent, in process as over a socket.
-    flags: JSON.parse(JSON.stringify(layer)),
-    isTrusting: flags.trust ?? false,
-  };
+  return contextFor({ project: flags.project, configFile: flags.config, settings: layer, trust: flags.trust });
 }

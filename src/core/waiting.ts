@@ -24,3 +24,14 @@ export function abortable<T>(work: Promise<T>, signal: AbortSignal): Promise<T> 
     work.then(resolve, reject).finally(() => signal.removeEventListener("abort", giveUp));
   });
 }
+
+/** Waits for `work` to end, calling `stop` if the signal aborts, or has aborted, before it does. */
+export async function stoppable<T>(work: Promise<T>, signal: AbortSignal, stop: () => void): Promise<T> {
+  if (signal.aborted) stop();
+  else signal.addEventListener("abort", stop);
+  try {
+    return await work;
+  } finally {
+    signal.removeEventListener("abort", stop);
+  }
+}

@@ -1,4 +1,4 @@
-// A batch's client asks for its progress, and hears no events: those of 500 agents would swamp it.
+// A batch's client asks for its progress, and hears no events unless it wants them: those of 500 agents would swamp it.
 import type { Batch } from "../batch/batch.ts";
 import { Fault } from "../core/fault.ts";
 import { printable } from "../core/text.ts";
@@ -13,22 +13,23 @@ function batchOf(id: string, visitor: Visitor): Batch {
 }
 
 /** A batch that hosts itself is resized as a daemon is. Where files cannot be watched, it keeps its sizes. */
-async function followWhileRunning(batch: Batch, { host }: Visitor): Promise<void> {
+async function followWhileRunning(batch: Batch, { host }: Visitor, hearsEvents = false): Promise<void> {
   const { followSettings } = await import("./follow-settings.ts");
   const sizes = () => loadSettings(batch.crew.setup.loaded.context, host.home).settings.concurrency;
-  const stop = followSettings(host, sizes, (text) => process.stderr.write(`${printable(text)}\n`));
+  const stop = followSettings(host, sizes, (text) => hearsEvents || process.stderr.write(`${printable(text)}\n`));
   await batch.idle();
   stop();
 }
 
 export const batchHandlers = {
-  async "batch.start"({ spec, context }, visitor) {
+  async "batch.start"({ spec, context, hearsEvents }, visitor) {
     const { holdBatch } = await import("../batch/batch.ts");
-    const hold = await holdBatch(visitor.host, spec.id, context, spec.replay);
+    const hold = await holdBatch(visitor.host, spec.id, context, spec.replay, visitor.tools);
     const started = hold.resident.start(spec, context);
-    visitor.keep(spec.id, hold);
+    if (hearsEvents) visitor.attach(spec.id, hold, false);
+    else visitor.keep(spec.id, hold);
     if (!visitor.host.isDaemon && !(await started).isAttached)
-      followWhileRunning(hold.resident, visitor).catch(() => {});
+      followWhileRunning(hold.resident, visitor, hearsEvents).catch(() => {});
     return started;
   },
   async "batch.join"({ id }, visitor) {

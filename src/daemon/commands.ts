@@ -31,7 +31,7 @@ export const COMMANDS = {
   "session.open": z.object({ context, id: id.optional(), replay: z.string().optional(), canAnswer: z.boolean() }),
   "session.submit": z.object({ id, order, context: context.optional() }),
   "session.configure": z.object({ id, context: context.optional() }),
-  "batch.start": z.object({ context, spec: BatchSpec }),
+  "batch.start": z.object({ context, spec: BatchSpec, hearsEvents: z.boolean().optional() }),
   "batch.join": z.object({ id }),
   "batch.progress": z.object({ id }),
   "batch.activities": z.object({ id }),

@@ -2,6 +2,7 @@ import { Fault, type FaultData } from "../core/fault.ts";
 import { deferred } from "../core/waiting.ts";
 import { loadUserSettings } from "../settings/load.ts";
 import { claim } from "../state/claims.ts";
+import { FAREWELL_MS } from "../state/presence.ts";
 import { DAEMON_CLAIM } from "./daemon-claim.ts";
 import { followSettings } from "./follow-settings.ts";
 import { startHost } from "./host.ts";
@@ -12,14 +13,11 @@ const STOPPED: FaultData = {
   remedy: "Resume with `runtime run --continue`, or run the same batch again.",
 };
 
-/** Time for the last results to reach clients. */
-const FAREWELL_MS = 50;
-
 /** Serves until `runtime stop` or a signal, then stops all work resumably. Throws `busy` if a daemon already runs. */
 export async function runDaemon(home: string, hooks: { onReady(): void; log(text: string): void }): Promise<void> {
   const stopping = deferred();
   const host = await startHost(home, loadUserSettings(home).concurrency, () => stopping.resolve());
-  const held = await claim(home, DAEMON_CLAIM);
+  const held = await claim(home, DAEMON_CLAIM, host.presence);
   if (!("release" in held)) {
     throw new Fault("busy", `A daemon is already running, as process ${held.pid}.`, {
       remedy: "`runtime stop` ends it.",

@@ -3,7 +3,8 @@ import { INTERRUPTED } from "../orchestrator/agent.ts";
 import { Orchestrator } from "../orchestrator/orchestrator.ts";
 import type { Settings } from "../settings/schema.ts";
 import { ensureStateFolder } from "../state/folders.ts";
-import { presenceIn } from "../state/presence.ts";
+import { openPresence } from "../state/presence.ts";
+import type { CustomTool } from "../tools/custom-tool.ts";
 import type { Connection } from "./connection.ts";
 import { handle } from "./handlers.ts";
 import { Visitor } from "./visitor.ts";
@@ -14,24 +15,29 @@ export async function startHost(
   concurrency: Settings["concurrency"],
   stopHost?: () => void,
 ): Promise<Orchestrator> {
-  // LangChain would upload every graph step when these are set, as they may be for the user's own projects.
-  for (const name of Object.keys(process.env))
-    if (/^LANG(SMITH|CHAIN)_(TRACING|VERBOSE)/.test(name)) delete process.env[name];
-  const host = new Orchestrator(ensureStateFolder(home), concurrency, stopHost !== undefined);
-  const presence = await presenceIn(home);
+  const presence = await openPresence(ensureStateFolder(home));
+  const host = new Orchestrator(home, presence, concurrency, stopHost !== undefined);
   presence.onClient = async (socket) => (await import("./socket-server.ts")).serveClient(socket, host, stopHost);
   return host;
+}
+
+/** A line to a host in this process. Closing it leaves the host running. */
+export function connectInProcess(host: Orchestrator, tools?: readonly CustomTool[]): Connection {
+  const events: Connection["events"] = new EventEmitter();
+  const visitor = new Visitor(host, undefined, (event) => events.emit("event", event), tools);
+  return {
+    events,
+    isInProcess: true,
+    call: (name, params) => handle(name, params, visitor),
+    close: () => visitor.leave(),
+  };
 }
 
 /** Hosts the work in this process, for a client that found no daemon. */
 export async function hostInProcess(home: string, concurrency: Settings["concurrency"]): Promise<Connection> {
   const host = await startHost(home, concurrency);
-  const events: Connection["events"] = new EventEmitter();
-  const visitor = new Visitor(host, undefined, (event) => events.emit("event", event));
   return {
-    events,
-    isInProcess: true,
-    call: (name, params) => handle(name, params, visitor),
+    ...connectInProcess(host),
     async close() {
       await Promise.all(host.residents().map((resident) => resident.idle()));
       await host.stop(INTERRUPTED);

@@ -54,7 +54,7 @@ function sessionOf(id: string, visitor: Visitor): Session {
 
 export const sessionHandlers = {
   async "session.open"(options, visitor) {
-    const hold = await holdSession(visitor.host, options);
+    const hold = await holdSession(visitor.host, { ...options, tools: visitor.tools });
     try {
       return { ...infoOf(hold.resident), ...visitor.attach(hold.resident.crew.id, hold, options.canAnswer) };
     } catch (error) {
@@ -74,7 +74,7 @@ export const sessionHandlers = {
       const { resident, release } = await holdSession(host, { id: crewOf(id), context });
       return resident.undo(id).finally(release);
     }
-    const held = await claim(host.home, crewOf(id));
+    const held = await claim(host.home, crewOf(id), host.presence);
     if (!("release" in held)) throw stillWorking(crewOf(id));
     const { undoTurn } = await import("../orchestrator/undo.ts");
     return undoTurn(host.home, id).finally(held.release);

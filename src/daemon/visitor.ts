@@ -6,6 +6,7 @@ import type { Question } from "../orchestrator/gate.ts";
 import type { Hold, Orchestrator } from "../orchestrator/orchestrator.ts";
 import type { Resident } from "../orchestrator/resident.ts";
 import { notRunning } from "../orchestrator/session.ts";
+import type { CustomTool } from "../tools/custom-tool.ts";
 
 /** Where things stood on attaching. Every later event reaches the client. */
 export interface Attached {
@@ -27,6 +28,8 @@ export class Visitor {
     /** Ends the host, where a client may ask for that. */
     readonly stopHost: (() => void) | undefined,
     private readonly deliver: (event: HostEvent) => void,
+    /** For the sessions and batches that it opens. Only a client in the host's own process has any. */
+    readonly tools: readonly CustomTool[] = [],
   ) {}
 
   resident(id: string): Resident {

@@ -65,7 +65,7 @@ export class Crew {
       recording,
       added,
     );
-    const held = await claim(services.home, id);
+    const held = await claim(services.home, id, services.presence);
     if (!("release" in held)) {
       throw new Fault("busy", `${id} is in use by process ${held.pid}.`, {
         remedy: `Join it with \`runtime attach ${id}\`, or stop it with \`runtime cancel ${id}\`.`,

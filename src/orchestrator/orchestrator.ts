@@ -2,6 +2,7 @@ import { Fault, type FaultData } from "../core/fault.ts";
 import { crewOf } from "../core/ids.ts";
 import { Launcher } from "../launcher/launcher.ts";
 import type { Settings } from "../settings/schema.ts";
+import type { Presence } from "../state/presence.ts";
 import { Supervisor } from "../workers/supervisor.ts";
 import type { Crew } from "./crew.ts";
 import { Inbox } from "./inbox.ts";
@@ -37,6 +38,7 @@ export class Orchestrator implements Services {
   /** A daemon keeps slots free of batches, for sessions that may come. */
   constructor(
     readonly home: string,
+    readonly presence: Presence,
     public concurrency: Settings["concurrency"],
     readonly isDaemon: boolean,
   ) {

@@ -6,7 +6,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { errnoOf, Fault } from "../core/fault.ts";
 import { randomId } from "../core/ids.ts";
 import { ensureStateFolder } from "./folders.ts";
-import { isListening, presenceIn } from "./presence.ts";
+import { isListening, type Presence, presenceIn } from "./presence.ts";
 
 export interface Owner {
   name: string;
@@ -21,9 +21,9 @@ export interface Claim {
 const HELD = "@held";
 const WAIT_LIMIT_MS = 30_000;
 
-/** Claims `name`, or says who holds it. A dead owner blocks nobody. */
-export async function claim(home: string, name: string): Promise<Claim | Owner> {
-  const { socketPath } = await presenceIn(home);
+/** Claims `name`, or says who holds it. A dead owner blocks nobody. A host gives its presence, to be found by. */
+export async function claim(home: string, name: string, presence?: Presence): Promise<Claim | Owner> {
+  const { socketPath } = presence ?? (await presenceIn(home));
   const bid = join(ensureStateFolder(join(home, "claims")), `${name}@${process.pid}@${randomId()}`);
   const release = (): void => {
     for (const file of [bid + HELD, bid]) remove(file);

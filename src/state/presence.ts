@@ -12,30 +12,52 @@ export interface Presence {
   readonly socketPath: string;
   /** A host sets this to serve clients. Connections that only probe never reach it. */
   onClient?: (socket: Socket) => void;
+  close(): void;
 }
 
-const presences = new Map<string, Promise<Presence>>();
+/** Time for the last results to reach clients. */
+export const FAREWELL_MS = 50;
 
-/** This process's socket in a state folder. It does not keep the process alive. */
+const presences = new Map<string, Promise<Presence>>();
+const socketPaths = new Set<string>();
+
+function removeSockets(): void {
+  for (const path of socketPaths) rmSync(path, { force: true });
+}
+
+/** This process's socket in a state folder, for claims that no host stands behind. */
 export function presenceIn(home: string): Promise<Presence> {
-  const presence = presences.get(home) ?? listen(home);
+  const presence = presences.get(home) ?? openPresence(home);
   presences.set(home, presence);
   return presence;
 }
 
-async function listen(home: string): Promise<Presence> {
-  const presence: Presence = { socketPath: join(ensureSocketFolder(home), `${randomId()}.sock`) };
+/** A socket of its own for each host, of which a process may have several. It does not keep the process alive. */
+export async function openPresence(home: string): Promise<Presence> {
+  const socketPath = join(ensureSocketFolder(home), `${randomId()}.sock`);
+  const clients = new Set<Socket>();
   const server = createServer((socket) => {
-    socket.on("error", () => {});
+    clients.add(socket);
+    socket.on("error", () => {}).once("close", () => clients.delete(socket));
     socket.once("data", (first) => {
       socket.pause().unshift(first);
       if (presence.onClient) presence.onClient(socket);
       else socket.destroy();
     });
   });
-  await once(server.listen(presence.socketPath).unref(), "listening");
-  chmodSync(presence.socketPath, 0o600);
-  process.once("exit", () => rmSync(presence.socketPath, { force: true }));
+  const presence: Presence = {
+    socketPath,
+    close() {
+      server.close();
+      socketPaths.delete(socketPath);
+      if (socketPaths.size === 0) process.off("exit", removeSockets);
+      for (const client of clients) setTimeout(() => client.destroy(), FAREWELL_MS);
+    },
+  };
+  await once(server.listen(socketPath).unref(), "listening");
+  chmodSync(socketPath, 0o600);
+  if (socketPaths.size === 0) process.once("exit", removeSockets);
+  socketPaths.add(socketPath);
   return presence;
 }
 

@@ -5,7 +5,7 @@ import { Fault } from "../../core/fault.ts";
 import { hashOf } from "../../core/text.ts";
 import { identityOfFile, identityOfName } from "../identity.ts";
 import type { Task } from "../task.ts";
-import { Problems, type Row } from "./rows.ts";
+import { Problems, type Row, rowsOfDocument } from "./rows.ts";
 import { MAX_TASKS, readRows, readSource, tooLarge } from "./source.ts";
 import { tasksOf } from "./tasks.ts";
 import { textTemplate } from "./template.ts";
@@ -13,6 +13,8 @@ import { textTemplate } from "./template.ts";
 export interface InputOptions {
   /** A path, or `-` for stdin. */
   file?: string;
+  /** In place of a file, a program's own list. */
+  list?: readonly unknown[];
   each?: string[];
   prompt?: string;
   verify?: string;
@@ -56,7 +58,12 @@ interface Source extends Pick<BatchInput, "identity" | "name"> {
   fileFolder: string;
 }
 
-async function readInput({ file, each, prompt, encoding, project }: InputOptions, problems: Problems): Promise<Source> {
+async function readInput(options: InputOptions, problems: Problems): Promise<Source> {
+  const { file, list, each, prompt, encoding, project } = options;
+  if (list) {
+    const identity = `list:${hashOf(JSON.stringify([project, prompt, list]))}`;
+    return { rows: rowsOfDocument(list, problems), title: "The list", identity, name: "list", fileFolder: project };
+  }
   if (each && prompt !== undefined && file === undefined) {
     const rows = await (await import("./each.ts")).rowsOfFiles(each, project);
     const identity = `each:${JSON.stringify([project, each, prompt])}`;

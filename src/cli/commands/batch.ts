@@ -1,4 +1,4 @@
-import { batchIds } from "../../batch/identity.ts";
+import { batchIdFor } from "../../batch/identity.ts";
 import { loadInput } from "../../batch/input/load.ts";
 import type { BatchSpec } from "../../batch/spec.ts";
 import type { BatchSummary } from "../../batch/tally.ts";
@@ -9,7 +9,6 @@ import { plural } from "../../core/text.ts";
 import type { Connection } from "../../daemon/connection.ts";
 import { resultsPath } from "../../journal/format.ts";
 import type { ClientContext } from "../../settings/client-context.ts";
-import { findOwner } from "../../state/claims.ts";
 import type { BatchFlags } from "../batch-flags.ts";
 import { INTERRUPTED_STATUS } from "../exit-status.ts";
 import { print, printJson, report } from "../output.ts";
@@ -32,13 +31,7 @@ export async function batch(file: string | undefined, flags: BatchFlags): Promis
     return;
   }
 
-  const { latest, next } = batchIds(home, identity);
-  if (flags.fresh && latest && (await findOwner(home, latest))) {
-    throw new Fault("busy", `This batch is running as ${latest}.`, {
-      remedy: `Stop it with \`runtime cancel ${latest}\` before starting over.`,
-    });
-  }
-  const id = (!flags.fresh && latest) || next;
+  const id = await batchIdFor(home, identity, flags.fresh);
   const { attempts, retryModel, isolation, share = [], canary, replay } = flags;
   const spec: BatchSpec = {
     ...{ id, name, tasks, out, attempts, retryModel, isolation, share, schema, canary, replay },
