@@ -25,7 +25,7 @@ export function importsIn(text: string): string[] {
   for (const line of text.split("\n")) {
     const marker = /^\s*(`{3,}(?!.*`)|~{3,})/.exec(line.slice(0, 200))?.[1];
     if (marker && (!fence || marker.startsWith(fence))) fence = fence ? "" : marker;
-    if (marker || fence) continue;
+    if (marker || fence || !line.includes("@")) continue;
     for (const [, word = ""] of line.replace(/`[^`]*`/g, "`").matchAll(/(?:^|[\s(])@((?:\\ |[^\s\0`]){1,400})/g)) {
       paths.add(word.replaceAll("\\ ", " ").replace(/[.,;:!?)]{1,4}$/, ""));
     }

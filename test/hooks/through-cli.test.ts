@@ -125,12 +125,17 @@ test("a PreToolUse hook runs once for a call that is asked about, and not again 
   expect(logOf(world).map(({ tool_name }) => tool_name)).toEqual(["Glob", "Bash"]);
 });
 
-test("a Stop hook sends the agent back, and cannot do so for ever", async () => {
+test("a Stop hook sends the agent back, in a replay too, and cannot do so for ever", async () => {
   const model = await startModel(() => says("Finished."));
   const once = `grep -q '"stop_hook_active":true' || ${prints({ decision: "block", reason: "run the tests" })}`;
   const world = createWorld({ model, settings: { hooks: { Stop: [on("", once)] } } });
   expect(await world.run(["run", "go"])).toMatchObject({ status: 0, stdout: "Finished.\n" });
   expect(model.requests.map(({ messages }) => messages.at(-1).text.includes("run the tests"))).toEqual([false, true]);
+
+  const [{ id }] = await world.json(["sessions"]);
+  world.setSettings({ hooks: { Stop: [on("", once, LOG)] } });
+  expect((await world.run(["run", "--replay", id, "go"])).stdout).toBe("Finished.\n");
+  expect(logOf(world).map(({ stop_hook_active }) => stop_hook_active)).toEqual([false, true]);
 
   world.setSettings({ hooks: { Stop: [on("", "echo never >&2; exit 2")] } });
   expect(await world.run(["run", "go"])).toMatchObject({
