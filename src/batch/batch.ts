@@ -63,6 +63,7 @@ export class Batch implements Resident {
   private starting?: Promise<Scheduler>;
   private scheduler?: Scheduler;
   private isUnderReview = false;
+  private stopWaitingForTools?: () => void;
 
   constructor(
     readonly crew: Crew,
@@ -165,6 +166,7 @@ export class Batch implements Resident {
   }
 
   async stop(reason: FaultData): Promise<void> {
+    this.stopWaitingForTools?.();
     (await this.starting?.catch(() => {}))?.cancel(reason);
     await this.idle();
   }
@@ -177,6 +179,8 @@ export class Batch implements Resident {
     const { crew, ledger } = this;
     const { tasks, name, attempts, retryModel } = spec;
     crew.reconfigure(context);
+    const stopped = deferred();
+    this.stopWaitingForTools = stopped.resolve;
     const finished: Entry[] = [];
     const todo = tasks.filter((task) => {
       const entry = ledger.entries.get(task.id);
@@ -191,6 +195,8 @@ export class Batch implements Resident {
     const placement = await placeTasks(todo, { ...spec, share }, workshop);
     // A repository that has been moved or deleted has nothing to sweep.
     for (const checkout of ledger.checkouts) await workshop.sweep(checkout, ledger).catch(() => {});
+    // So that a server which is missing is named before the tasks run without it.
+    await Promise.race([crew.loading, stopped.promise]);
     notices.push(...crew.setup.notices, ...(await this.noticesFor(todo, finished.length)), ...placement.notices);
 
     const results = new Results(crew.services.home, spec);

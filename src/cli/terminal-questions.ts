@@ -3,7 +3,7 @@ import { describeFault, faultData } from "../core/fault.ts";
 import type { Connection } from "../daemon/connection.ts";
 import type { Answer } from "../journal/records.ts";
 import type { Question } from "../orchestrator/gate.ts";
-import { ASK_USER, describeQuestion, type UserQuestion } from "../tools/ask-user-question.ts";
+import { askedIn, describeQuestion, type UserQuestion } from "../tools/ask-user-question.ts";
 import { report } from "./output.ts";
 
 /** Lines that the terminal had buffered arrive at once, and were typed before the question could be read. */
@@ -56,10 +56,6 @@ export function askAtTerminal(connection: Connection, waiting: readonly Question
   showNext();
   return () => lines?.close();
 }
-
-/** The model's own questions, which are put one at a time. The gate has checked their shape. */
-const askedIn = ({ tool, input }: Question): UserQuestion[] =>
-  tool === ASK_USER ? (input.questions as UserQuestion[]) : [];
 
 const promptFor = (asked: UserQuestion): string =>
   `\n${describeQuestion(asked)}\nType ${asked.options?.length ? "a number or " : ""}your answer, then Enter.`;

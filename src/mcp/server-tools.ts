@@ -26,6 +26,7 @@ type Offer<Input = unknown> = Omit<Tool<Input>, "access"> & { isReadOnly: boolea
 
 export interface McpTool extends Tool {
   readonly isReadOnly: boolean;
+  readonly mayChangeFiles: boolean;
 }
 
 function offerOf(server: Server, { name, description, inputSchema, annotations }: z.infer<typeof Listed>): Offer {
@@ -107,7 +108,8 @@ export function toolsOf(server: Server, started: Started, prefix: string): { too
     const offer = offers.get(own) as Offer;
     const { isReadOnly } = offer;
     const origin = { server: server.name, tool: own, changesFiles: server.definition.changesFiles };
-    return { ...offer, name, access: () => ({ kind: "external", isReadOnly, origin }) };
+    const mayChangeFiles = origin.changesFiles && !isReadOnly;
+    return { ...offer, name, mayChangeFiles, access: () => ({ kind: "external", isReadOnly, origin }) };
   });
   return { tools, warnings };
 }

@@ -119,7 +119,7 @@ export class Server {
 
 /** Variables that differ from one terminal to the next, and mean nothing to a server. */
 const OF_THE_TERMINAL =
-  /^(_|(OLD)?PWD|SHLVL|COLUMNS|LINES|STY|WINDOW(ID)?|GPG_TTY|SSH_(TTY|CLIENT|CONNECTION)|XDG_SESSION_ID|WT_SESSION)$|TERM(INAL)?(_|$)|^(TMUX|KITTY|KONSOLE|ALACRITTY|VSCODE)/;
+  /^(_|(OLD)?PWD|SHLVL|COLUMNS|LINES|STY|WINDOW(ID)?|GPG_TTY|SSH_(TTY|CLIENT|CONNECTION)|XDG_SESSION_ID|WT_SESSION)$|^(I?TERM|(COLOR|WEZ)TERM|GNOME_TERMINAL|TMUX|KITTY|KONSOLE|ALACRITTY)(_|$)/;
 
 /** A launcher stands for its host. */
 const serversOfHosts = new WeakMap<Launcher, Map<string, Server>>();

@@ -88,6 +88,12 @@ export class ToolLoader {
     const notices = reports.flatMap(({ name, cause, warnings }) =>
       cause ? `The MCP server ${name} is left out: ${cause}` : warnings,
     );
+    const barred = reports.filter((report) => report.tools.some((tool) => tool.mayChangeFiles)).map(({ name }) => name);
+    if (!crew.isInteractive && barred.length > 0) {
+      notices.push(
+        `Tasks in worktrees can call only the read-only tools of ${barred.join(", ")}. If a server changes no files, give it "changesFiles": false.`,
+      );
+    }
     return { tools: fitToWindow(tools, windowOf(crew.setup)), notices };
   }
 }

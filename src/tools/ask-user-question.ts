@@ -11,6 +11,11 @@ export type UserQuestion = z.infer<typeof Question>;
 
 export const ASK_USER = "AskUserQuestion";
 
+/** What a question in the inbox asks in the model's own words: nothing, when it is for an approval. */
+export const askedIn = ({ tool, input }: { tool: string; input: Record<string, unknown> }): UserQuestion[] =>
+  // The gate has checked their shape.
+  tool === ASK_USER ? (input.questions as UserQuestion[]) : [];
+
 export function describeQuestion({ question, options = [], multiSelect }: UserQuestion): string {
   const lines = options.map(
     ({ label, description }, at) => `  ${at + 1}. ${label}${description ? `: ${description}` : ""}`,

@@ -82,14 +82,17 @@ test("a cancelled call and one that times out are not repeated, and keep the ser
   expect(seen(world, "start")).toHaveLength(2);
 });
 
-test("an interrupt does not wait for a server that is starting", async () => {
-  const world = createWorld({ model: await startModel([]) });
-  world.setSettings({ mcpServers: { silent: odd(world, "silent", { startSeconds: 10_000 }) } });
-  const run = world.start(RUN);
-  const { pid } = await until(() => seen(world, "initialize")[0]);
-  run.child.kill("SIGINT");
-  expect([(await run.exited).status, isRunning(pid)]).toEqual([130, false]);
-});
+test.each([[RUN], [["batch", "tasks.jsonl"]]])(
+  "an interrupt of %j does not wait for a server that is starting",
+  async (args) => {
+    const world = createWorld({ model: await startModel([]), files: { "tasks.jsonl": '{"prompt":"Work"}' } });
+    world.setSettings({ mcpServers: { silent: odd(world, "silent", { startSeconds: 10_000 }) } });
+    const run = world.start(args);
+    const { pid } = await until(() => seen(world, "initialize")[0]);
+    run.child.kill("SIGINT");
+    expect([(await run.exited).status, isRunning(pid)]).toEqual([130, false]);
+  },
+);
 
 test("mcp list and doctor give each server's state", async () => {
   const world = createWorld({ files: { ".mcp.json": JSON.stringify({ mcpServers: { theirs: BROKEN.quits } }) } });

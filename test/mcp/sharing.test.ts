@@ -39,8 +39,11 @@ test("a task in a worktree, and its subagent, cannot change the checkout through
   });
   const world = createWorld({ model, files: { "a.txt": "kept", "tasks.jsonl": tasks(1) } });
   world.commitAll();
-  world.setSettings({ mcpServers: { files: filesystem("."), tickets: odd(world, "plain", { changesFiles: false }) } });
-  await world.run(["batch", "tasks.jsonl", "--mode", "bypass"]);
+  const tickets = odd(world, "plain", { changesFiles: false });
+  world.setSettings({ mcpServers: { files: filesystem("."), tickets, gone: { command: "no-such-program" } } });
+  const { stderr } = await world.run(["batch", "tasks.jsonl", "--mode", "bypass"]);
+  expect(stderr).toContain("The MCP server gone is left out");
+  expect(stderr).toMatch(/only the read-only tools of files\./);
   const expected = [expect.stringMatching(/^Denied.*changesFiles/), "kept", "ran a_b"];
   expect(model.requests.filter(({ step }) => step === 1).map(({ results }) => results.slice(0, 3))).toEqual([
     expected,

@@ -1,8 +1,8 @@
-import { execFileSync } from "node:child_process";
 import { expect, onTestFinished, test } from "vitest";
 import { calls, says, startModel } from "../support/model.ts";
 import { lacks } from "../support/needs.ts";
-import { CLI, createWorld, until } from "../support/world.ts";
+import { createWorld, until } from "../support/world.ts";
+import { openTerminal, PROMPT } from "../tui/terminal.ts";
 
 const options = [{ label: "Redis", description: "Fast" }, { label: "SQLite" }];
 const ask = calls("AskUserQuestion", {
@@ -36,24 +36,38 @@ test("a question waits in the inbox in any mode, and any client can reply", asyn
   expect(Buffer.byteLength(own.system + JSON.stringify(own.body.tools))).toBeLessThan(7.5 * 1024);
 });
 
-test.skipIf(lacks("tmux", "-V"))("a plain terminal puts the questions one at a time", async () => {
+async function atTerminal(command: string) {
   const model = await startModel([ask, says("Done.")]);
-  const world = createWorld({ model });
-  const tmux = (...args: string[]) =>
-    execFileSync("tmux", ["-S", `${world.root}/tmux`, ...args], {
-      cwd: world.project,
-      env: world.env,
-      encoding: "utf8",
-    });
-  tmux("new-session", "-d", `'${process.execPath}' '${CLI}' run Work; cat`);
-  onTestFinished(() => void tmux("kill-server"));
-  const shown = (text: string) => until(() => tmux("capture-pane", "-p").includes(text));
-  await shown("1. Redis: Fast");
+  const terminal = openTerminal(createWorld({ model }));
+  onTestFinished(terminal.close);
+  await terminal.sees(PROMPT);
+  terminal.enter(command);
+  const result = () => until(() => model.requests[1]?.results[0]);
+  return { ...terminal, result };
+}
+
+test.skipIf(lacks("tmux", "-V"))("a plain terminal puts the questions one at a time", async () => {
+  const { sees, enter, result } = await atTerminal("runtime run Work");
+  await sees("1. Redis: Fast");
   // What is typed in the first moments is taken for typing ahead.
   await new Promise((done) => setTimeout(done, 400));
-  tmux("send-keys", "2", "Enter");
-  await shown("Which port?");
-  tmux("send-keys", "6379", "Enter");
-  await shown("Done.");
-  expect(model.requests[1].results).toEqual([answered("SQLite", "6379")]);
+  enter("2");
+  await sees("Which port?");
+  enter("6379");
+  expect(await result()).toBe(answered("SQLite", "6379"));
+});
+
+test.skipIf(lacks("tmux", "-V"))("the interactive client offers a menu for each", async () => {
+  const { sees, enter, press, result } = await atTerminal("runtime start");
+  await sees("scripted");
+  enter("Work");
+  await sees("space to mark");
+  press("Down", "Space", "Down", "Space", "Enter");
+  await sees("1. Write an answer");
+  press("Down", "Enter");
+  await sees("enter sends");
+  press("6379");
+  await sees("6379");
+  press("Enter");
+  expect(await result()).toBe(answered("Redis, SQLite", "6379"));
 });

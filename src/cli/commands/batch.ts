@@ -49,7 +49,6 @@ export async function batch(file: string | undefined, flags: BatchFlags): Promis
     if (flags.detach && flags.json) printJson({ id, results: out ?? resultsPath(home, id) });
     else if (flags.detach) print(`Follow it with \`runtime attach ${id}\`.`);
     if (flags.detach) return;
-    cancelOnSignal(connection, () => connection.call("cancel", { id }));
     const summary = await follow(connection, id);
     if (flags.out === "-" || (out && out !== summary.results)) await copyResults(resultsPath(home, id), out);
     conclude(summary, flags, flags.out === "-");
@@ -85,6 +84,8 @@ async function startOrAttach(
   for (let isRetry = false; ; isRetry = true) {
     const connection =
       (await connectToOwner(home, spec.id)) ?? (await (isDetached ? daemon() : connectOrHost(context)));
+    // Already now, since the start may wait for MCP servers.
+    if (!isDetached) cancelOnSignal(connection, () => connection.call("cancel", { id: spec.id }));
     try {
       return { connection, ...(await connection.call("batch.start", { spec, context })) };
     } catch (error) {

@@ -2,6 +2,7 @@
 import { plural } from "../../core/text.ts";
 import type { Answer } from "../../journal/records.ts";
 import type { Question } from "../../orchestrator/gate.ts";
+import { askedIn, type UserQuestion } from "../../tools/ask-user-question.ts";
 import { hang, quoted, shown } from "./layout.ts";
 import { bold, dim, yellow } from "./style.ts";
 import { type Block, callTitle } from "./views/blocks.ts";
@@ -25,7 +26,31 @@ export interface Form {
   choices: Choice[];
 }
 
-export function formFor({ tool, rules, preview }: Question): Form {
+/** The model's own questions, one form after another. */
+function askingForm([asked, ...rest]: readonly UserQuestion[], replies: string[]): Form | undefined {
+  if (!asked) return undefined;
+  function reply(text: string): Answer | Form {
+    const given = [...replies, text];
+    return askingForm(rest, given) ?? { decision: "once", replies: given };
+  }
+  const labelsOf = (marked: string): string =>
+    marked
+      .split(" ")
+      .map((number) => asked.options?.[Number(number) - 1]?.label)
+      .join(", ");
+  const options = (asked.options ?? []).map(
+    ({ label, description }): Choice => ({
+      label: description ? `${label}: ${description}` : label,
+      choose: (marked) => reply(marked ? labelsOf(marked) : label),
+    }),
+  );
+  const own: Choice = { label: "Write an answer", textHint: "Your answer", choose: reply };
+  return { title: asked.question, isMultiple: asked.multiSelect, choices: [...options, own] };
+}
+
+export const formFor = (question: Question): Form => askingForm(askedIn(question), []) ?? approvalForm(question);
+
+function approvalForm({ tool, rules, preview }: Question): Form {
   const always: Choice = {
     label: `Always, in this project: ${rules.join(", ")}`,
     letter: "a",
