@@ -78,9 +78,7 @@ export class LearnedRate {
     this.#last = { measured, served: servedLately.length };
     const { base, hasRisen } = this.estimate;
     this.#misses = last && !hasRisen ? this.#misses + 1 : 0;
-    if (!last && unit === "requests" && this.#inPeriod(served, refusedAt).length < FEW)
-      return [Math.max(measured, RESTART_RATE), "doubtful"];
-    if (!last) return [measured, refusals > 2 || sinceLastMs < LONG_WAIT_MS ? "likely" : "doubtful"];
+    if (!last) return this.#firstGuess(measured, evidence);
 
     const lowered = Math.min(measured, hasRisen ? Infinity : base * MARGIN);
     // Refusal upon refusal: between two of them, pause included, the provider served all that it would.
@@ -98,6 +96,20 @@ export class LearnedRate {
     if (measured < base && Math.abs(measured - last.measured) <= measured / 4) return [lowered, "likely"];
     // One refusal that agrees with nothing may be chance. A limit that really fell shows again at once.
     return refusals === 1 ? [Math.max(lowered, base), "doubtful"] : [lowered, "likely"];
+  }
+
+  #firstGuess(
+    measured: number,
+    { refusedAt, sinceLastMs, refusals, served, servedLately }: RateEvidence,
+  ): [number, Trust] {
+    if (this.unit === "requests" && this.#inPeriod(served, refusedAt).length < FEW) {
+      return [Math.max(measured, RESTART_RATE), "doubtful"];
+    }
+    if (sinceLastMs > LONG_WAIT_MS) return [measured, refusals > 2 ? "likely" : "doubtful"];
+    // A burst that straddles two fixed windows is served twice over. The burst before it is a second opinion.
+    const earlier = this.#inPeriod(served.slice(0, -servedLately.length), refusedAt - sinceLastMs);
+    const before = earlier.length < FEW ? Infinity : this.#measure(earlier, refusedAt - sinceLastMs);
+    return [Math.min(measured, before), "likely"];
   }
 
   #inPeriod(served: Served[], refusedAt: number): Served[] {
