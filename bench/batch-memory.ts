@@ -3,15 +3,16 @@
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
 import { jsonl, obedient } from "../test/batch/obedient.ts";
-import { createScratch } from "../test/batch/scratch.ts";
 import { says, serveModel } from "../test/support/model-server.ts";
+import { scratchWorld } from "../test/support/scratch.ts";
 
 // Each task reads 20 KB and answers with 4 KB, so keeping either would show.
 const model = await serveModel((request) => (request.step === 0 ? obedient(request) : says("word ".repeat(800))), {
   keepRequests: false,
 });
 
-async function measure(scratch: ReturnType<typeof createScratch>, args: string[]) {
+async function measure(scratch: ReturnType<typeof scratchWorld>, args: string[]) {
+  const startedAt = performance.now();
   const { child, exited } = scratch.start(args);
   let peakKiB = 0;
   const sampler = setInterval(() => {
@@ -19,20 +20,20 @@ async function measure(scratch: ReturnType<typeof createScratch>, args: string[]
       peakKiB = Math.max(peakKiB, Number(rss));
     });
   }, 100);
-  const { status, stdout, stderr, seconds } = await exited.finally(() => clearInterval(sampler));
+  const { status, stdout, stderr } = await exited.finally(() => clearInterval(sampler));
   assert.equal(status, 0, stdout + stderr);
-  return { seconds, mebibytes: Math.round(peakKiB / 1024) };
+  return { seconds: Math.round((performance.now() - startedAt) / 100) / 10, mebibytes: Math.round(peakKiB / 1024) };
 }
 
 const rows = [];
 for (const tasks of [1000, 10_000]) {
-  const scratch = createScratch(model);
+  const scratch = scratchWorld({ model });
   try {
-    scratch.write("project/notes.txt", `${"x".repeat(79)}\n`.repeat(250));
+    scratch.write("notes.txt", `${"x".repeat(79)}\n`.repeat(250));
     const list = Array.from({ length: tasks }, (_, at) => ({ prompt: `Task ${at}\nRead {"file_path":"notes.txt"}` }));
     const args = [
       "batch",
-      scratch.write("tasks.jsonl", jsonl(list)),
+      scratch.write("../tasks.jsonl", jsonl(list)),
       "--concurrency",
       "50",
       "--out",
@@ -40,7 +41,7 @@ for (const tasks of [1000, 10_000]) {
     ];
     const first = await measure(scratch, args);
     const again = await measure(scratch, args);
-    assert.equal(scratch.read("results.jsonl").split("\n").length - 1, tasks);
+    assert.equal(scratch.read("../results.jsonl").split("\n").length - 1, tasks);
     rows.push({
       tasks,
       s: first.seconds,
@@ -49,7 +50,7 @@ for (const tasks of [1000, 10_000]) {
       "again: peak MiB": again.mebibytes,
     });
   } finally {
-    await scratch.remove();
+    await scratch.close();
   }
 }
 await model.close();

@@ -4,13 +4,13 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { resolve } from "node:path";
 import { jsonl, obedient } from "../test/batch/obedient.ts";
-import { createScratch } from "../test/batch/scratch.ts";
 import { serveModel } from "../test/support/model-server.ts";
+import { scratchWorld } from "../test/support/scratch.ts";
 
 const TASKS = 100;
 assert(process.argv[2], "Give the path of a git repository.");
 const model = await serveModel(obedient, { keepRequests: false });
-const scratch = createScratch(model);
+const scratch = scratchWorld({ model });
 const { git } = scratch;
 try {
   const copy = 'git -C "$1" archive HEAD | tar -x -C "$2"';
@@ -23,12 +23,13 @@ try {
     id,
     prompt: `Read ${JSON.stringify({ file_path: id })}\n$ echo '// Reviewed' >> ${id}`,
   }));
-  const file = scratch.write("tasks.jsonl", jsonl(tasks));
+  const file = scratch.write("../tasks.jsonl", jsonl(tasks));
 
   async function step(...args: string[]) {
-    const { status, stdout, stderr, seconds } = await scratch.start([...args, "--json"]).exited;
+    const startedAt = performance.now();
+    const { status, stdout, stderr } = await scratch.start([...args, "--json"]).exited;
     assert.equal(status, 0, stdout + stderr);
-    return { seconds, ...JSON.parse(stdout) };
+    return { seconds: Math.round((performance.now() - startedAt) / 100) / 10, ...JSON.parse(stdout) };
   }
   const ran = await step(
     "batch",
@@ -51,5 +52,5 @@ try {
   ]);
 } finally {
   await model.close();
-  await scratch.remove();
+  await scratch.close();
 }

@@ -6,8 +6,8 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import fc from "fast-check";
 import { serveModel } from "../support/model-server.ts";
+import { scratchWorld } from "../support/scratch.ts";
 import { jsonl, obedient, write } from "./obedient.ts";
-import { createScratch } from "./scratch.ts";
 
 const STEPS = 4;
 
@@ -28,11 +28,12 @@ export async function killStorm({ tasks: count, kills, concurrency, seed }) {
     },
     { keepRequests: false },
   );
-  const scratch = createScratch(model);
+  const scratch = scratchWorld({ model });
   const { root, project, git } = scratch;
-  const lines = (name: string) => (existsSync(join(root, name)) ? scratch.read(name).split("\n").slice(0, -1) : []);
+  const lines = (name: string) =>
+    existsSync(join(root, name)) ? scratch.read(`../${name}`).split("\n").slice(0, -1) : [];
   try {
-    scratch.write("project/README", "A repository");
+    scratch.write("README", "A repository");
     scratch.commitAll();
     // Even tasks get worktrees, and odd ones run in place. Each leaves a process behind, for the runtime to end.
     const lingering = `sleep 9${seed}.${process.pid}`;
@@ -56,7 +57,14 @@ export async function killStorm({ tasks: count, kills, concurrency, seed }) {
         verify: `echo ${id} >> ${root}/checks; touch junk; test -f ${id}`,
       };
     });
-    const args = ["batch", scratch.write("tasks.jsonl", jsonl(tasks)), "--mode", "bypass", "--out", "../results.jsonl"];
+    const args = [
+      "batch",
+      scratch.write("../tasks.jsonl", jsonl(tasks)),
+      "--mode",
+      "bypass",
+      "--out",
+      "../results.jsonl",
+    ];
     args.push("--concurrency", String(concurrency));
 
     // Most kills follow a random amount of progress, whatever the machine's speed. The others fall during start-up.
@@ -113,7 +121,7 @@ export async function killStorm({ tasks: count, kills, concurrency, seed }) {
     };
   } finally {
     await model.close();
-    await scratch.remove();
+    await scratch.close();
   }
 }
 

@@ -6,24 +6,23 @@ import { printJson } from "../output.ts";
 
 /** The real path for --out, once it is sure that writing there works and destroys no input. */
 export function outPath(typed: string, inputs: readonly (string | undefined)[] = []): string {
-  const refuse = (why: string): Fault =>
-    new Fault("bad_usage", `Cannot write the results to ${typed}: ${why}.`, {
-      remedy: "Give --out another file, or - for stdout.",
-    });
-  const existing = statSync(typed, { throwIfNoEntry: false });
-  if (existing && (!existing.isFile() || /^\/(dev|proc)\//.test(resolve(typed))))
-    throw refuse("it is not a plain file");
-  const path = existing ? realpathSync.native(typed) : resolve(typed);
-  if (inputs.some((input) => input && existsSync(input) && realpathSync.native(input) === path)) {
-    throw refuse("the batch reads that file");
-  }
   try {
+    const existing = statSync(typed, { throwIfNoEntry: false });
+    if (existing && (!existing.isFile() || /^\/(dev|proc)\//.test(resolve(typed))))
+      throw new Error("it is not a plain file");
+    const path = existing ? realpathSync.native(typed) : resolve(typed);
+    if (inputs.some((input) => input && existsSync(input) && realpathSync.native(input) === path)) {
+      throw new Error("the batch reads that file");
+    }
     mkdirSync(dirname(path), { recursive: true });
     accessSync(dirname(path), constants.W_OK);
-  } catch (error) {
-    throw refuse(messageOf(error));
+    return path;
+  } catch (cause) {
+    throw new Fault("bad_usage", `Cannot write the results to ${typed}: ${messageOf(cause)}.`, {
+      cause,
+      remedy: "Give --out another file, or - for stdout.",
+    });
   }
-  return path;
 }
 
 /** Writes a batch's own results file to another, or with none to stdout. */

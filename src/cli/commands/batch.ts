@@ -24,7 +24,8 @@ export async function batch(file: string | undefined, flags: BatchFlags): Promis
   const { identity, name, tasks, unusedColumns } = await loadInput({ ...flags, file, project: context.project });
   const schema = flags.schema && (await (await import("../schema-file.ts")).readSchemaFile(flags.schema)).json;
   const out = flags.out === undefined || flags.out === "-" ? undefined : outPath(flags.out, [file, flags.schema]);
-  if (unusedColumns.length > 0) report(`No field or template reads these columns: ${unusedColumns.join(", ")}.`);
+  if (file && unusedColumns.length > 0)
+    report(`No field or template reads these columns: ${unusedColumns.join(", ")}.`);
   if (flags.dryRun) {
     if (flags.json) printJson(tasks);
     else print([...tasks.flatMap((task) => taskLines(task, context.project)), plural(tasks.length, "task")].join("\n"));

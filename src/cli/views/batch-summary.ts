@@ -22,6 +22,11 @@ function section(title: string, groups: readonly Group[]): string[] {
   return [`${title}:`, ...groups.slice(0, GROUPS_SHOWN).map((group) => `  ${groupLine(group)}`), ...more];
 }
 
+function canaryLine({ ran, passed, left, projectedMs, projectedUsage }: NonNullable<BatchSummary["canary"]>): string {
+  const rest = ` The other ${left} would take about ${duration(projectedMs)} and ${usageLine(projectedUsage)}.`;
+  return `Canary: ${passed} of ${ran} passed (${Math.round((100 * passed) / ran)}%).${left > 0 ? rest : ""}`;
+}
+
 export function summaryLines(summary: BatchSummary): string[] {
   const { id, total, counts, earlier, canary, stoppedBy, branches } = summary;
   return [
@@ -32,9 +37,7 @@ export function summaryLines(summary: BatchSummary): string[] {
     ...section("To review", summary.remarks),
     ...section("Refused calls", summary.denials),
     ...section("Notices", summary.notices),
-    canary &&
-      `Canary: ${canary.passed} of ${canary.ran} passed (${Math.round((100 * canary.passed) / canary.ran)}%). ` +
-        `The other ${canary.left} would take about ${duration(canary.projectedMs)} and ${usageLine(canary.projectedUsage)}.`,
+    canary && canaryLine(canary),
     stoppedBy && `Stopped: ${describeFault(stoppedBy)}`,
     `Results: ${summary.results}`,
     branches > 0 && `Review the work with \`runtime diff ${id}\`, and merge it with \`runtime land ${id}\`.`,
