@@ -61,11 +61,11 @@ async function serveEverything(port = "0") {
   return server;
 }
 
-test("over HTTP, headers are sent, and calls work again after the server dies in the middle of one", async () => {
+test("over HTTP, headers and proxies are used, and calls work again after the server dies in the middle of one", async () => {
   const first = await serveEverything();
   const echo = ["mcp__web__echo", { message: "hi" }];
   const model = await startModel(async ({ step }) => {
-    if (step === 0) return callsAll(echo);
+    if (step === 0) return callsAll(echo, ["mcp__far__echo", { message: "far" }]);
     if (step === 1) {
       first.child.stdout.once("data", () => setTimeout(() => first.child.kill("SIGKILL"), 200));
       return calls("mcp__web__trigger-long-running-operation", { duration: 1000, steps: 1 });
@@ -75,11 +75,14 @@ test("over HTTP, headers are sent, and calls work again after the server dies in
   });
   const headers = { Authorization: `Bearer ${variable("TOKEN")}` };
   const web = { type: "http", url: `http://127.0.0.1:${first.port}/mcp`, headers, callSeconds: 1000 };
-  const world = createWorld({ model, settings: { mcpServers: { web } } });
-  expect((await world.run(RUN, { env: { TOKEN: "t0ken" } })).status).toBe(0);
+  // Only the proxy, which is the server itself, can reach this one.
+  const far = { url: "http://far.invalid/mcp", headers };
+  const world = createWorld({ model, settings: { mcpServers: { web, far } } });
+  const env = { TOKEN: "t0ken", HTTP_PROXY: `http://127.0.0.1:${first.port}` };
+  expect((await world.run(RUN, { env })).status).toBe(0);
   expect(new Set(first.output.match(/^token: .*/gm))).toEqual(new Set(["token: Bearer t0ken"]));
   const results = model.requests.map(({ results }) => results[0]);
-  expect(results[1]).toBe("Echo: hi");
+  expect(model.requests[1].results).toEqual(["Echo: hi", "Echo: far"]);
   expect(results[2]).toMatch(/web failed .* was not sent again/);
   expect(results[4]).toBe("Echo: hi");
 });
