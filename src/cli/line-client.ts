@@ -1,4 +1,4 @@
-// The stdin client with a pipe for stdin: each line is one prompt.
+// The stdin client for a pipe or a plain terminal: each line is one prompt.
 import { createInterface } from "node:readline";
 import type { SessionClient } from "../client/session-client.ts";
 import type { TurnResult } from "../orchestrator/events.ts";
@@ -7,9 +7,12 @@ import { report } from "./output.ts";
 import { promptLines, undoneLines } from "./views/going-back.ts";
 
 /** Resolves with the exit status once stdin has ended and every prompt is answered. */
-export async function runLineClient(session: SessionClient): Promise<number> {
+export async function runLineClient(
+  session: SessionClient,
+  lines: AsyncIterable<string> = createInterface({ input: process.stdin, crlfDelay: Number.POSITIVE_INFINITY }),
+): Promise<number> {
   let status: number | undefined;
-  for await (const line of createInterface({ input: process.stdin, crlfDelay: Number.POSITIVE_INFINITY })) {
+  for await (const line of lines) {
     const text = line.trim();
     if (!text) continue;
     const result = await carryOut(text, session);

@@ -6,12 +6,15 @@ import { print } from "./output.ts";
 import { withSessionFlags } from "./session-flags.ts";
 import { days, wholeNumber, withSharedFlags } from "./shared-flags.ts";
 
+const exampleOf = (example: string): string => `\nExample:\n  ${example}`;
+
 /** Adds a command that takes the shared flags and shows an example in its help. */
 export const define = (parent: Command, usage: string, description: string, example: string): Command =>
-  withSharedFlags(parent.command(usage)).description(description).addHelpText("after", `\nExample:\n  ${example}`);
+  withSharedFlags(parent.command(usage)).description(description).addHelpText("after", exampleOf(example));
 
 export function program(): Command {
   const root = new Command("runtime").description("Runs many coding agents at once.").exitOverride();
+  root.addHelpText("after", exampleOf('runtime run "Explain how this project is laid out"'));
   root.option("-V, --version", "print the version").on("option:version", () => {
     print(version());
     process.exit(0);
@@ -135,6 +138,7 @@ export function program(): Command {
     (await import("./commands/daemon.ts")).stop(flags),
   );
   const config = root.command("config").description("Show or change the settings");
+  config.addHelpText("after", exampleOf("runtime config set concurrency.tasks 32"));
   define(config, "show", "List the settings in force, with the source of each", "runtime config show").action(
     async (flags) => (await import("./commands/config.ts")).showSettings(flags),
   );
@@ -148,6 +152,7 @@ export function program(): Command {
     "runtime config set concurrency.tasks 32",
   ).action(async (key, value, flags) => (await import("./commands/config.ts")).setSetting(key, value, flags));
   const mcp = root.command("mcp").description("Look at the MCP servers");
+  mcp.addHelpText("after", exampleOf("runtime mcp list"));
   define(mcp, "list", "Start each server, and show its state and tools", "runtime mcp list").action(async (flags) =>
     (await import("./commands/mcp.ts")).listServers(flags),
   );

@@ -4,6 +4,7 @@ import { hostLost } from "./host-lost.ts";
 import { runJsonClient } from "./json-client.ts";
 import { runLineClient } from "./line-client.ts";
 import { exitWhenFlushed } from "./output.ts";
+import { typedPrompts } from "./plain-terminal.ts";
 import { cancelOnSignal } from "./signals.ts";
 import { isAtTerminal } from "./terminal-questions.ts";
 import { showEvents } from "./views/show-events.ts";
@@ -17,5 +18,8 @@ export async function runStdinClient(session: SessionClient, isJson: boolean | u
   const lost = new Promise<never>((_, reject) => connection.events.once("lost", () => reject(hostLost(session.id))));
   showEvents(session, isJson);
   cancelOnSignal(connection, () => session.interrupt().then(() => exitWhenFlushed(INTERRUPTED_STATUS)));
-  process.exitCode = await Promise.race([isJson ? runJsonClient(session) : runLineClient(session), lost]);
+  const running = isJson
+    ? runJsonClient(session)
+    : runLineClient(session, isAtTerminal() ? typedPrompts(session) : undefined);
+  process.exitCode = await Promise.race([running, lost]);
 }

@@ -11,18 +11,26 @@ const TYPED_AHEAD_MS = 250;
 
 export const isAtTerminal = (): boolean => Boolean(process.stdin.isTTY && process.stderr.isTTY);
 
-/** Asks a connection's questions on a plain terminal, one group at a time. Returns a function that stops it. */
-export function askAtTerminal(connection: Connection, waiting: readonly Question[] = []): () => void {
+/**
+ * Asks a connection's questions on a plain terminal, one group at a time. Returns a function that stops it.
+ * `onOtherLine` gets the lines that answer no question.
+ */
+export function askAtTerminal(
+  connection: Connection,
+  waiting: readonly Question[] = [],
+  onOtherLine?: (line: string) => void,
+): () => void {
   const questions = new Map(waiting.map((question) => [question.id, question]));
   let shown: { question: Question; at: number; replies: string[] } | undefined;
-  let lines: Interface | undefined;
+  const listen = (): Interface => createInterface({ input: process.stdin, terminal: false }).on("line", answerWith);
+  let lines = onOtherLine && listen();
 
   function showNext(): void {
     if (shown && questions.has(shown.question.id)) return;
     const [question] = questions.values();
     shown = question && { question, at: performance.now(), replies: [] };
     if (!question) return;
-    lines ??= createInterface({ input: process.stdin, terminal: false }).on("line", answerWith);
+    lines ??= listen();
     const [asked] = askedIn(question);
     report(
       asked
@@ -32,7 +40,10 @@ export function askAtTerminal(connection: Connection, waiting: readonly Question
   }
 
   function answerWith(line: string): void {
-    if (!shown || performance.now() - shown.at < TYPED_AHEAD_MS) return;
+    if (!shown || performance.now() - shown.at < TYPED_AHEAD_MS) {
+      onOtherLine?.(line);
+      return;
+    }
     const { question, replies } = shown;
     const asked = askedIn(question);
     if (asked.length > 0 && line.trim()) replies.push(line);

@@ -56,4 +56,3 @@ export function openTerminal(world: World, { columns = 80, rows = 24 } = {}) {
     },
   };
 }
-export type Terminal = ReturnType<typeof openTerminal>;

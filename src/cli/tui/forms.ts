@@ -5,10 +5,11 @@ import type { Question } from "../../orchestrator/gate.ts";
 import { askedIn, type UserQuestion } from "../../tools/ask-user-question.ts";
 import { hang, quoted, shown } from "./layout.ts";
 import { bold, dim, yellow } from "./style.ts";
-import { type Block, callTitle } from "./views/blocks.ts";
-import { diffLines, isDiff } from "./views/diff.ts";
+import type { Block } from "./views/blocks.ts";
+import { changedFile, diffLines } from "./views/diff.ts";
 
 const LONG_PREVIEW_LINES = 14;
+const LONG_PREVIEW_CHARS = 800;
 
 export interface Choice {
   label: string;
@@ -50,7 +51,8 @@ function askingForm([asked, ...rest]: readonly UserQuestion[], replies: string[]
 
 export const formFor = (question: Question): Form => askingForm(askedIn(question), []) ?? approvalForm(question);
 
-function approvalForm({ tool, rules, preview }: Question): Form {
+function approvalForm(question: Question): Form {
+  const { tool, rules, preview } = question;
   const always: Choice = {
     label: `Always, in this project: ${rules.join(", ")}`,
     letter: "a",
@@ -58,10 +60,11 @@ function approvalForm({ tool, rules, preview }: Question): Form {
   };
   const lineCount = preview.trimEnd().split("\n").length;
   const what =
-    tool === "Bash" ? "Run this command" : isDiff(preview) ? "Make this change" : `Allow this call of ${tool}`;
+    tool === "Bash" ? "Run this command" : fileOf(question) ? "Make this change" : `Allow this call of ${tool}`;
+  // The start of a long one may have scrolled out of sight.
+  const isLong = lineCount > LONG_PREVIEW_LINES || preview.length > LONG_PREVIEW_CHARS;
   return {
-    // The start of a long one may have scrolled out of sight.
-    title: `${what}${lineCount > LONG_PREVIEW_LINES ? ` (${plural(lineCount, "line")}, all shown above)` : ""}?`,
+    title: `${what}${isLong ? ` (${plural(lineCount, "line")}, all shown above)` : ""}?`,
     choices: [
       { label: "Yes, once", letter: "y", choose: () => ({ decision: "once" }) },
       ...(rules.length > 0 ? [always] : []),
@@ -75,13 +78,20 @@ function approvalForm({ tool, rules, preview }: Question): Form {
   };
 }
 
-/** The exact command or diff, whole, for scroll-back. */
-export function previewBlock({ tool, input, preview, reason }: Question, root: string): Block {
-  const title = callTitle({ name: tool, input: tool === "Bash" ? {} : input }, root);
+/** Only these tools write their own diff: any other preview that looks like one is shown as the text it is. */
+const fileOf = ({ tool, preview }: Question): string | undefined =>
+  tool === "Edit" || tool === "Write" ? changedFile(preview) : undefined;
+
+/** The exact command or diff, whole, for scroll-back. The model's own questions are in their forms instead. */
+export function previewBlock(question: Question): Block | undefined {
+  const { tool, preview, reason } = question;
+  if (askedIn(question).length > 0) return undefined;
+  const file = fileOf(question);
+  const title = bold(shown(tool)) + (file ? shown(`(${file})`) : "");
   return {
     lines: (width) => [
       ...hang(bold(yellow("? ")), `${title} ${dim(`· ${shown(reason)}`)}`, width),
-      ...(tool !== "Bash" && isDiff(preview) ? diffLines(preview, width) : quoted(preview, width)),
+      ...(file ? diffLines(preview, width) : quoted(preview, width)),
     ],
   };
 }

@@ -1,3 +1,4 @@
+import pLimit from "p-limit";
 import type { Mode } from "../../settings/schema.ts";
 import type { Composer } from "./composer.ts";
 import { matchesKey } from "./library.ts";
@@ -18,6 +19,7 @@ const NEXT_MODE: Partial<Record<Mode, Mode>> = { ask: "edits", edits: "plan" };
 /** The keys that act on the session, while no menu takes them. All others go to the draft. */
 export function sessionKeys({ view, draft, attempt, hint, leave }: KeyActions): (key: string) => void {
   let isLeaving = false;
+  const inTurn = pLimit(1);
   const interrupt = (): void => attempt(() => view.session.interrupt());
   return (key) => {
     const { isRunning } = view.conversation.work.main;
@@ -34,9 +36,12 @@ export function sessionKeys({ view, draft, attempt, hint, leave }: KeyActions): 
     } else if (matchesKey(key, "escape") && isRunning && !draft.isCompleting) interrupt();
     else if (matchesKey(key, "ctrl+d") && draft.isEmpty) leave();
     else if (matchesKey(key, "shift+tab")) {
-      attempt(async () => {
-        view.info = await view.session.configure({ mode: NEXT_MODE[view.info.mode] ?? "ask" });
-      });
+      // In turn, so that each press starts from the mode that the last one chose.
+      attempt(() =>
+        inTurn(async () => {
+          view.info = await view.session.configure({ mode: NEXT_MODE[view.info.mode] ?? "ask" });
+        }),
+      );
     } else draft.press(key);
   };
 }

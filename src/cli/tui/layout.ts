@@ -22,15 +22,17 @@ export function hang(mark: string, text: string, width: number, below = " ".repe
   return lines.map((line, at) => (at === 0 ? mark : below) + line);
 }
 
+const ASCII = /^[ -~]*$/;
 const graphemes = new Intl.Segmenter();
 
 /** Cuts one unstyled line into rows, keeping every character, spaces included: for commands and code. */
 export function fold(line: string, width: number): string[] {
+  if (ASCII.test(line)) return line.match(new RegExp(`.{1,${Math.max(1, width)}}`, "g")) ?? [""];
   const rows = [""];
   let used = 0;
   // Segmenting takes time that grows faster than the text, so it gets the line in pieces.
   for (const piece of line.match(/.{1,500}/gsu) ?? []) {
-    const cells = /^[ -~]*$/.test(piece) ? piece : Array.from(graphemes.segment(piece), ({ segment }) => segment);
+    const cells = ASCII.test(piece) ? piece : Array.from(graphemes.segment(piece), ({ segment }) => segment);
     for (const cell of cells) {
       const cellWidth = visibleWidth(cell);
       if (used > 0 && used + cellWidth > width) {

@@ -17,9 +17,11 @@ const QUIET_MS = 600;
 export class Menu {
   private selected?: number;
   private readonly marked = new Set<number>();
-  /** The key that made the selection. */
+  /** What was typed to make the selection. */
   private held?: string;
   private writing?: Composer;
+  /** Enter came with nothing selected. */
+  private lacksChoice = false;
   private isListening = false;
   private timer?: NodeJS.Timeout;
 
@@ -64,7 +66,8 @@ export class Menu {
       return hang(`${at === this.selected ? "→" : " "} ${at + 1}. ${box}`, shown(label), width).map(paint);
     });
     const letters = choices.flatMap(({ letter }) => letter ?? []).join("/");
-    const keys = `↑↓ or ${letters || "a number"} to choose${isMultiple ? ", space to mark" : ""}, then enter · esc interrupts`;
+    const lead = this.lacksChoice && this.selected === undefined ? yellow("Choose first: ") : "";
+    const keys = `${lead}↑↓ or ${letters || "a number"} to choose${isMultiple ? ", space to mark" : ""}, then enter · esc interrupts`;
     const hint = this.isListening ? keys : this.draft.isEmpty ? "" : "Pause your typing to answer. The draft is kept.";
     const draft = this.draft.isEmpty ? [border] : this.draft.lines(width, "", !this.isListening);
     return [border, ...heading, ...rows, dim(`  ${hint}`), ...draft];
@@ -80,19 +83,30 @@ export class Menu {
       if (!choices[this.selected]?.textHint && !this.marked.delete(this.selected)) this.marked.add(this.selected);
     } else if (matchesKey(key, "enter")) this.confirm();
     else return false;
-    this.held = named >= 0 ? key : undefined;
+    this.held = named >= 0 ? (this.held ?? "") + characterOf(key) : undefined;
     return true;
+  }
+
+  /** A question with nothing to choose from goes straight to its box, unless that would catch the draft's next words. */
+  private openLoneBox(): void {
+    if (this.writing || this.form.choices.length > 1 || !this.draft.isEmpty) return;
+    this.selected = 0;
+    this.confirm();
   }
 
   private confirm(): void {
     const choice = this.form.choices[this.selected ?? -1];
+    this.lacksChoice = !choice;
     if (!choice) return;
     const finish = (text: string): void => {
       const next = choice.choose(text);
       this.selected = this.writing = undefined;
       this.marked.clear();
       if ("decision" in next) this.onAnswer(next);
-      else this.form = next;
+      else {
+        this.form = next;
+        this.openLoneBox();
+      }
     };
     if (choice.textHint) this.writing = new Composer(this.screen, finish);
     else finish([...this.marked].map((at) => at + 1).join(" "));
@@ -104,6 +118,7 @@ export class Menu {
     clearTimeout(this.timer);
     this.timer = setTimeout(() => {
       this.isListening = true;
+      this.openLoneBox();
       this.screen.redraw();
     }, QUIET_MS);
   }

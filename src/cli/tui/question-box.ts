@@ -29,7 +29,7 @@ export class QuestionBox {
   /** Call after every event. */
   update(): void {
     const { screen, draft, print } = this.around;
-    const { work, root } = this.view.conversation;
+    const { work } = this.view.conversation;
     const askers = this.view.questions.current;
     const [question] = askers;
     for (const { agent, callId } of askers) {
@@ -39,7 +39,8 @@ export class QuestionBox {
     if (question?.group === this.open?.group) return;
     this.open = undefined;
     if (!question) return;
-    print(previewBlock(question, root));
+    const preview = previewBlock(question);
+    if (preview) print(preview);
     screen.terminal.write("\x07");
     const menu = new Menu(formFor(question), screen, draft, (answer) => this.send(question, answer));
     this.open = { group: question.group, menu };

@@ -47,6 +47,9 @@ async function chooseMode({ view, pick, print }: Controls, typed: string): Promi
   const options = Object.entries(MODES).map(([label, note]) => ({ label, note }));
   const mode = typed || modes[(await pick("Mode", options, modes.indexOf(view.info.mode))) ?? -1];
   if (!mode) return;
+  if (!modes.includes(mode)) {
+    throw new Fault("bad_usage", `There is no mode "${mode}".`, { remedy: `Choose from ${modes.join(", ")}.` });
+  }
   view.info = await view.session.configure({ mode });
   print(noteBlock(`In ${view.info.mode} mode, ${MODES[view.info.mode]}.`));
 }

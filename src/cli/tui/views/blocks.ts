@@ -3,6 +3,7 @@ import { stripVTControlCharacters } from "node:util";
 import { callSummary } from "../../../core/call-summary.ts";
 import type { ToolCall } from "../../../core/messages.ts";
 import type { RecordOf } from "../../../journal/records.ts";
+import { ASK_USER } from "../../../tools/ask-user-question.ts";
 import { duration } from "../../views/figures.ts";
 import { fit, fitBefore, hang, moreLines, quoted, shown, shownLine } from "../layout.ts";
 import { bold, cyan, dim, green, italic, type Paint, plain, red } from "../style.ts";
@@ -73,13 +74,16 @@ export function callBlock({ title, record, wasPreviewed, summary }: EndedCall): 
   const output = stripVTControlCharacters(result.text).trimEnd();
   const isCommand = tool === "Bash" || tool === "BashOutput";
   const outcome = display?.diff ? diffTotals(display.diff) : dim(shownLine(summary ?? display?.summary ?? ""));
-  const facts = [(isError || tool !== "Bash") && outcome, durationMs >= 1000 && dim(duration(durationMs))];
+  const facts = [
+    tool !== ASK_USER && (isError || tool !== "Bash") && outcome,
+    durationMs >= 1000 && dim(duration(durationMs)),
+  ];
   const ending = facts.map((fact) => (fact ? `${dim(" · ")}${fact}` : "")).join("");
 
   function details(width: number, isFull: boolean): string[] {
     const all = Number.POSITIVE_INFINITY;
     if (display?.diff) return wasPreviewed ? [] : head(diffLines(display.diff, width), isFull ? all : DIFF_ROWS);
-    if (isFull) return quoted(output, width);
+    if (isFull || (tool === ASK_USER && !isError)) return quoted(output, width);
     if (isCommand && display) {
       // The exit code is in the line above.
       const own = output.replace(/\n?\[(no output|exit code \d+)\]$/, "");

@@ -6,7 +6,8 @@ const PAINTS: Record<string, Paint> = { "+": green, "-": red, " ": plain, "\\": 
 
 const bodyOf = (diff: string): string[] => diff.replace(/\n$/, "").split("\n").slice(2);
 
-export const isDiff = (text: string): boolean => /^--- .*\n\+\+\+ .*\n@@ /.test(text);
+/** The file that a diff changes. Nothing when the text is no diff. */
+export const changedFile = (text: string): string | undefined => /^--- .*\n\+\+\+ (.*)\n@@ /.exec(text)?.[1];
 
 export function diffTotals(diff: string): string {
   const body = bodyOf(diff);
