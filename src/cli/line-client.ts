@@ -1,10 +1,11 @@
 // The stdin client for a pipe or a plain terminal: each line is one prompt.
 import { createInterface } from "node:readline";
 import type { SessionClient } from "../client/session-client.ts";
+import { undoneLines } from "../client/undone-lines.ts";
 import type { TurnResult } from "../orchestrator/events.ts";
 import { INTERRUPTED_STATUS, statusForResult } from "./exit-status.ts";
 import { report } from "./output.ts";
-import { promptLines, undoneLines } from "./views/going-back.ts";
+import { promptLines } from "./views/going-back.ts";
 
 /** Resolves with the exit status once stdin has ended and every prompt is answered. */
 export async function runLineClient(

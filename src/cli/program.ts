@@ -45,6 +45,9 @@ export function program(): Command {
       "runtime batch tasks.csv --verify 'npm test' --budget 20 --out results.jsonl",
     ),
   ).action(async (file, flags) => (await import("./commands/batch.ts")).batch(file, flags));
+  define(root, "acp", "Serve an editor over the Agent Client Protocol, on stdio", "runtime acp --mode edits").action(
+    async (flags) => (await import("./commands/acp.ts")).acp(flags),
+  );
 
   root.commandsGroup("Follow and steer:");
   define(root, "sessions", "List this project's latest sessions and batches", "runtime sessions --limit 50")

@@ -5,12 +5,13 @@ import {
   existsSync,
   fstatSync,
   openSync,
+  readdirSync,
   readSync,
   renameSync,
   statSync,
   writeFileSync,
 } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import * as z from "zod";
 import { oneLine } from "../core/text.ts";
 import { ensureStateFolder, projectFolder } from "../state/folders.ts";
@@ -21,7 +22,8 @@ export type SessionEntry = z.infer<typeof SessionEntry>;
 
 export const titleOf = (firstPrompt: string): string => oneLine(firstPrompt, 80);
 
-const indexFile = (home: string, project: string): string => join(projectFolder(home, project), "sessions.jsonl");
+const INDEX = "sessions.jsonl";
+const indexFile = (home: string, project: string): string => join(projectFolder(home, project), INDEX);
 
 /** The line starts with a newline, so that it survives a torn line before it. */
 export function noteSession(home: string, project: string, entry: SessionEntry): void {
@@ -40,8 +42,25 @@ export function recentSessions(
   limit: number,
   isWanted: (id: string) => boolean = () => true,
 ): SessionEntry[] {
+  return recentIn(indexFile(home, project), home, limit, isWanted);
+}
+
+/** The same, over all projects. */
+export function recentSessionsEverywhere(
+  home: string,
+  limit: number,
+  isWanted: (id: string) => boolean,
+): SessionEntry[] {
+  const folder = dirname(projectFolder(home, ""));
+  return (existsSync(folder) ? readdirSync(folder) : [])
+    .flatMap((name) => recentIn(join(folder, name, INDEX), home, limit, isWanted))
+    .sort((a, b) => b.updatedAt - a.updatedAt)
+    .slice(0, limit);
+}
+
+function recentIn(index: string, home: string, limit: number, isWanted: (id: string) => boolean): SessionEntry[] {
   const found = new Map<string, SessionEntry>();
-  for (const line of linesFromEnd(indexFile(home, project))) {
+  for (const line of linesFromEnd(index)) {
     const entry = parseEntry(line);
     if (!entry || found.has(entry.id) || !isWanted(entry.id) || !existsSync(journalFile(home, entry.id))) continue;
     if (found.set(entry.id, entry).size === limit) break;

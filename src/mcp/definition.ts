@@ -15,6 +15,8 @@ const Entry = z.object({
   env: strings,
   url: z.string().optional(),
   headers: strings,
+  /** An editor's entries come with their values as they are meant. */
+  isLiteral: z.boolean().default(false),
   changesFiles: z.boolean().default(true),
   startSeconds: seconds.default(30),
   callSeconds: seconds.default(120),
@@ -52,9 +54,9 @@ export const expand = (text: string, env: Environment): string =>
 export function definitionOf(entry: unknown, { context, childEnv }: LoadedSettings): Definition {
   const { data, error } = Entry.safeParse(entry);
   if (!data) throw new Error(`bad ${error.issues[0]?.path.join(".") || "entry"}: ${error.issues[0]?.message}`);
-  const { type, command, args, cwd, env, url, headers, ...limits } = data;
+  const { type, command, args, cwd, env, url, headers, isLiteral, ...limits } = data;
   // From the whole environment: an entry that names a provider's key passes it on purpose.
-  const fill = (text: string): string => expand(text, context.env);
+  const fill = (text: string): string => (isLiteral ? text : expand(text, context.env));
   const fillAll = (values: Record<string, string>): Record<string, string> =>
     Object.fromEntries(Object.entries(values).map(([name, value]) => [name, fill(value)]));
 

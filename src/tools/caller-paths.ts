@@ -6,7 +6,7 @@ import type { Caller } from "./tool.ts";
 export const Path = z.string().refine((path) => !path.includes("\0"), "A path cannot hold a NUL character");
 
 /** A path as the model gave it, made absolute. Without the `~` rule, a Write would make a folder of that name. */
-export const absolutePath = (path: string, { cwd, env }: Caller): string =>
+export const absolutePath = (path: string, { cwd, env }: Pick<Caller, "cwd" | "env">): string =>
   resolve(cwd, env.HOME && path.startsWith("~/") ? env.HOME + path.slice(1) : path);
 
 /** The shortest form that `absolutePath` turns back into this path. */

@@ -1,10 +1,11 @@
 import { connectOrHost, connectToOwner } from "../../client/connect.ts";
 import { ownSession, projectOf, resolveId } from "../../client/stored.ts";
+import { undoneLines } from "../../client/undone-lines.ts";
 import { stateFolder } from "../../core/home.ts";
 import { forkSession, promptsOf } from "../../journal/fork.ts";
 import { print, printJson } from "../output.ts";
 import { clientContext, type SharedFlags } from "../shared-flags.ts";
-import { promptLines, undoneLines } from "../views/going-back.ts";
+import { promptLines } from "../views/going-back.ts";
 
 export async function undo(typedId: string, flags: SharedFlags): Promise<void> {
   const home = stateFolder(process.env);

@@ -1,11 +1,11 @@
 import { closest, distance } from "fastest-levenshtein";
 import { isSessionId, ownSession } from "../../client/stored.ts";
+import { undoneLines } from "../../client/undone-lines.ts";
 import { Fault } from "../../core/fault.ts";
 import { stateFolder } from "../../core/home.ts";
 import { recentSessions } from "../../journal/session-index.ts";
 import type { Mode } from "../../settings/schema.ts";
 import { clock } from "../views/activity.ts";
-import { undoneLines } from "../views/going-back.ts";
 import type { Composer } from "./composer.ts";
 import type { Option } from "./picker.ts";
 import type { SessionView } from "./session-view.ts";

@@ -1,0 +1,81 @@
+import type { SessionUpdate } from "@agentclientprotocol/sdk";
+import { addUsage, NO_USAGE } from "../core/usage.ts";
+import { isSpending } from "../journal/history.ts";
+import type { HostEvent } from "../orchestrator/events.ts";
+
+type ChunkKind = "user_message_chunk" | "agent_message_chunk" | "agent_thought_chunk";
+
+const chunk = (sessionUpdate: ChunkKind, text: string | undefined): SessionUpdate[] =>
+  text ? [{ sessionUpdate, content: { type: "text", text } }] : [];
+
+/** The runtime's own words in the thread. Chunks are joined as they come, so these set themselves apart. */
+export const aside = (text: string): SessionUpdate[] => chunk("agent_message_chunk", `\n\n${text}\n\n`);
+
+/** The messages, plan and usage of a session, live or from its journal. A subagent's words stay out of them. */
+export class Conversation {
+  /** The editor shows the prompts that it sends itself. */
+  expectsOwnPrompt = false;
+  private readonly streamed = new Set<"text" | "reasoning">();
+  private spent = NO_USAGE;
+
+  constructor(
+    private readonly id: string,
+    private readonly windowTokens: number,
+    private readonly showsNotices: boolean,
+  ) {}
+
+  notice(text: string): SessionUpdate[] {
+    return this.showsNotices ? [{ sessionUpdate: "notice", severity: "warning", title: text }] : aside(text);
+  }
+
+  updatesFor(event: HostEvent): SessionUpdate[] {
+    if ("at" in event && isSpending(event)) this.spent = addUsage(this.spent, event.usage);
+    if (event.type === "notice") return this.notice(event.text);
+    if (event.agent !== this.id) return [];
+    switch (event.type) {
+      case "turn.started":
+        if (!this.expectsOwnPrompt) return chunk("user_message_chunk", event.text);
+        this.expectsOwnPrompt = false;
+        return [];
+      case "steer.queued":
+        return chunk("user_message_chunk", event.text);
+      case "model.delta":
+        this.streamed.add(event.kind);
+        return chunk(event.kind === "text" ? "agent_message_chunk" : "agent_thought_chunk", event.text);
+      case "model.replied": {
+        const { message, usage } = event;
+        const { costUsd } = this.spent;
+        const cost = costUsd === null ? undefined : { amount: costUsd, currency: "USD" };
+        return [
+          ...(this.streamed.delete("reasoning") ? [] : chunk("agent_thought_chunk", message.reasoning)),
+          ...(this.streamed.delete("text") ? [] : chunk("agent_message_chunk", message.text)),
+          {
+            sessionUpdate: "usage_update",
+            used: usage.inputTokens + usage.outputTokens,
+            size: this.windowTokens,
+            cost,
+          },
+        ];
+      }
+      case "model.failed": {
+        const wasShown = this.streamed.has("text");
+        this.streamed.clear();
+        if (event.retryInMs === undefined) return [];
+        // What was streamed cannot be taken back, so the thread itself must say that it starts over.
+        const text = `${event.error.message} Trying again.`;
+        return wasShown ? aside(text) : this.notice(text);
+      }
+      case "tool.ended": {
+        const entries = event.result.effects?.todos?.map((todo) => ({ ...todo, priority: "medium" as const }));
+        return entries ? [{ sessionUpdate: "plan", entries }] : [];
+      }
+      case "chain.compacted":
+        return aside("Compacted the conversation.");
+      case "turn.ended":
+        this.streamed.clear();
+        return [];
+      default:
+        return [];
+    }
+  }
+}
