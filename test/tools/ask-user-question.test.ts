@@ -38,8 +38,13 @@ test("a question waits in the inbox in any mode, and any client can reply", asyn
 
 async function atTerminal(command: string) {
   const model = await startModel([ask, says("Done.")]);
-  const terminal = openTerminal(createWorld({ model }));
-  onTestFinished(terminal.close);
+  const world = createWorld({ model });
+  const terminal = openTerminal(world);
+  onTestFinished(async () => {
+    terminal.close();
+    // The world does not know of a daemon that was started at the terminal.
+    await world.run(["stop"]);
+  });
   await terminal.sees(PROMPT);
   terminal.enter(command);
   const result = () => until(() => model.requests[1]?.results[0]);
