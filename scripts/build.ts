@@ -14,7 +14,6 @@ const BUNDLED_PACKAGES = new Set([
   "diff",
   "eventemitter3",
   "fastest-levenshtein",
-  "eventsource-parser",
   "ignore",
   "jsonc-parser",
   "lowdb",

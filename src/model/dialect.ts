@@ -23,8 +23,8 @@ export interface Dialect {
   marksCache?: boolean;
   /** Whether signed reasoning is valid only after the very prompt and history that it was written for. */
   bindsHistory?: boolean;
-  /** Makes the call through the LangChain model, whose `fetch` opens the exchange. */
-  send(exchange: Exchange): Promise<unknown>;
+  /** Sends a written body through the LangChain model, and gives the reply's raw events. */
+  send(body: Buffer, exchange: Exchange): Promise<AsyncIterable<unknown>>;
   /** Makes the reader of one reply's events. It throws a `StreamError` for an event that reports one. */
   read(draft: Draft): (event: never) => void;
   /** Stops asking for an extra that the provider has refused. True if the request is worth sending again. */

@@ -9,8 +9,12 @@ type Build = OpenAI["buildRequest"];
 
 /** The stock method makes eight `Headers` objects for each request, and the first of them loads all of undici. */
 class LightOpenAI extends OpenAI {
-  override async buildRequest({ path, fetchOptions }: Parameters<Build>[0]): ReturnType<Build> {
-    return { req: fetchOptions as unknown as Awaited<ReturnType<Build>>["req"], url: path, timeout: this.timeout };
+  override async buildRequest({ path, method, body, fetchOptions }: Parameters<Build>[0]): ReturnType<Build> {
+    return {
+      req: { method, body, ...fetchOptions } as unknown as Awaited<ReturnType<Build>>["req"],
+      url: path,
+      timeout: this.timeout,
+    };
   }
 }
 
@@ -26,7 +30,11 @@ export const modelFields = ({ model, baseUrl, temperature }: Endpoint) => ({
 export const createSdk = (): OpenAI =>
   new LightOpenAI({ apiKey: UNUSED_KEY, fetch: exchangeFetch, maxRetries: 0, logLevel: "off" });
 
-export const sendOptions = (exchange: Exchange): OpenAI.RequestOptions => ({ fetchOptions: { exchange } as object });
+/** `body` stands in for the call's parameters, which the SDK would serialise whole at every step. */
+export const sendOptions = (body: Buffer, exchange: Exchange): OpenAI.RequestOptions => ({
+  body,
+  fetchOptions: { exchange } as object,
+});
 
 export const bearer = ({ apiKey }: Endpoint): Record<string, string> =>
   apiKey ? { authorization: `Bearer ${apiKey}` } : {};

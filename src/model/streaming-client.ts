@@ -3,7 +3,7 @@ import type { Endpoint } from "../core/endpoint.ts";
 import { Fault, type FaultData, faultData } from "../core/fault.ts";
 import type { Attempt, ModelClient, ModelRequest } from "./client.ts";
 import type { Dialect } from "./dialect.ts";
-import { Draft, parseObject } from "./draft.ts";
+import { Draft } from "./draft.ts";
 import { Exchange } from "./exchange.ts";
 import { Faults, StreamError } from "./faults.ts";
 import { connect } from "./http.ts";
@@ -21,27 +21,31 @@ export async function streamingClient(endpoint: Endpoint, dialect: Dialect): Pro
   const faults = new Faults(endpoint, url);
 
   /** Fills the draft, and says what went wrong if it is not a whole reply. */
-  async function stream(exchange: Exchange, draft: Draft, signal: AbortSignal): Promise<FaultData | undefined> {
+  async function stream(
+    exchange: Exchange,
+    request: ModelRequest,
+    draft: Draft,
+    signal: AbortSignal,
+  ): Promise<FaultData | undefined> {
     const cancel = (): void => exchange.abort(Fault.from(CANCELLED));
     const idle = setTimeout(() => exchange.abort(Fault.from(faults.ofSilence())), endpoint.idleMs);
     signal.addEventListener("abort", cancel);
     try {
-      await dialect.send(exchange);
       const onEvent = dialect.read(draft);
-      await exchange.read((data) => {
-        if (data.startsWith("[DONE]")) return true;
-        const event = parseObject(data);
-        // Not quoted: the model's own words in it could be taken for a provider's error code.
-        if (!event) throw new StreamError("An event is not a JSON object.");
-        if (event.error) throw new StreamError(data);
+      for await (const event of await dialect.send(writer.write(request), exchange)) {
+        exchange.sawEvent();
+        if (typeof event !== "object" || event === null) throw new SyntaxError();
         const before = draft.progress;
         onEvent(event as never);
         if (draft.progress > before) idle.refresh();
-        return draft.isClosed;
-      });
+        if (draft.isClosed) break;
+      }
+      if (exchange.abortReason) throw exchange.abortReason;
       if (draft.finish) return undefined;
       return exchange.response ? faults.ofResponse(exchange.response, exchange.otherText) : faults.ofEarlyEnd();
-    } catch (error) {
+    } catch (thrown) {
+      const error = exchange.abortReason ?? streamErrorOf(thrown);
+      exchange.abort(error);
       if (signal.aborted) return CANCELLED;
       // All that can still be missing is the token counts, and asking again would cost more than estimating them.
       if (draft.finish && !(error instanceof StreamError)) return undefined;
@@ -54,8 +58,8 @@ export async function streamingClient(endpoint: Endpoint, dialect: Dialect): Pro
 
   async function attempt(request: ModelRequest, draft: Draft, signal: AbortSignal): Promise<Attempt> {
     if (signal.aborted) return { ok: false, fault: CANCELLED };
-    const exchange = new Exchange(post, writer.write(request));
-    const fault = await stream(exchange, draft, signal);
+    const exchange = new Exchange(post);
+    const fault = await stream(exchange, request, draft, signal);
     const { response } = exchange;
     const rate = response && readRate(response.headers, fault?.code === "model_rate_limited" ? fault.message : "");
     if (fault) return { ok: false, fault, rate, tokens: draft.progress > 0 ? draft.toTokens(request) : undefined };
@@ -74,4 +78,11 @@ export async function streamingClient(endpoint: Endpoint, dialect: Dialect): Pro
       }
     },
   };
+}
+
+/** The SDKs throw an error event with its content as `error`. */
+function streamErrorOf(thrown: unknown): unknown {
+  // Not quoted: the model's own words in it could be taken for a provider's error code.
+  if (thrown instanceof SyntaxError) return new StreamError("An event is not a JSON object.");
+  return thrown instanceof Error && "error" in thrown && thrown.error ? new StreamError(thrown.error) : thrown;
 }

@@ -59,7 +59,7 @@ describe.each(PROTOCOLS)("%s", (protocol) => {
       half((response) => response.end()),
       half((response) => response.destroy()),
       half((response) => response.end(sse(error))),
-      half((response) => response.end('data: {"cho')),
+      half((response) => response.end('event: content_block_delta\ndata: {"cho')),
     ]);
     const ask = await connect(model, protocol);
     for (const cause of ["ended before", "broke off", "Overloaded", "failed during"]) {

@@ -19,10 +19,10 @@ const THINKING_TOKENS: Record<string, number> = { minimal: MIN_THINKING_TOKENS, 
 const HIGH_THINKING_TOKENS = 20_000;
 
 class Model extends ChatAnthropic {
-  send(exchange: Exchange): Promise<unknown> {
-    // The SDK would print a warning at every request for a model that it knows to be deprecated.
+  send(body: Buffer, exchange: Exchange): Promise<AsyncIterable<unknown>> {
+    // `body` stands in for these. With a model here, the SDK would warn at every request if it is deprecated.
     const request = { model: "", messages: [], max_tokens: 1, stream: true as const };
-    return this.createStreamWithRetry(request, { fetchOptions: { exchange } as object });
+    return this.createStreamWithRetry(request, { body, fetchOptions: { exchange } as object });
   }
 }
 
@@ -110,7 +110,7 @@ export function anthropicDialect(endpoint: Endpoint): Dialect {
     },
     writeInput,
     writeReply,
-    send: (exchange) => model.send(exchange),
+    send: (body, exchange) => model.send(body, exchange),
     read: readAnthropic,
   };
 }

@@ -66,8 +66,8 @@ export function chatDialect(endpoint: Endpoint): Dialect {
     }),
     writeInput,
     writeReply,
-    send: (exchange) =>
-      model.completionWithRetry({ model: endpoint.model, messages: [], stream: true }, sendOptions(exchange)),
+    send: (body, exchange) =>
+      model.completionWithRetry({ model: endpoint.model, messages: [], stream: true }, sendOptions(body, exchange)),
     read: readChat,
   };
 }

@@ -50,7 +50,8 @@ export function responsesDialect(endpoint: Endpoint): Dialect {
     },
     writeInput,
     writeReply,
-    send: (exchange) => model.completionWithRetry({ model: endpoint.model, stream: true }, sendOptions(exchange)),
+    send: (body, exchange) =>
+      model.completionWithRetry({ model: endpoint.model, stream: true }, sendOptions(body, exchange)),
     read: readResponses,
     adaptTo(refusal) {
       // Only organisations that OpenAI has verified get summaries, and nothing else tells which those are.
