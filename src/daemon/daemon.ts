@@ -15,6 +15,8 @@ const STOPPED: FaultData = {
 
 /** Serves until `runtime stop` or a signal, then stops all work resumably. Throws `busy` if a daemon already runs. */
 export async function runDaemon(home: string, hooks: { onReady(): void; log(text: string): void }): Promise<void> {
+  // The exporter would add these, keys among them, to what it sends to each client's own collector.
+  for (const name of Object.keys(process.env)) if (name.startsWith("OTEL_EXPORTER_")) delete process.env[name];
   const stopping = deferred();
   const host = await startHost(home, loadUserSettings(home).concurrency, () => stopping.resolve());
   const held = await claim(home, DAEMON_CLAIM, host.presence);

@@ -53,6 +53,7 @@ export class Crew {
   /** Earlier setups stay open until the end, since their commands may still be running. */
   private readonly setups: Setup[];
   private readonly loader = new ToolLoader(this);
+  private stopTracing?: () => Promise<void>;
 
   /** Claims the id and reads its journal, if it has one. Throws `busy` when a live process owns it. */
   static async open(services: Services, options: CrewOptions): Promise<Crew> {
@@ -74,7 +75,11 @@ export class Crew {
     try {
       const history = new History();
       const isNew = !(await restore(journalFile(services.home, id), history, options));
-      return new Crew(services, options, setup, history, held, isNew);
+      const { OTEL_EXPORTER_OTLP_ENDPOINT: forAll, OTEL_EXPORTER_OTLP_TRACES_ENDPOINT: forTraces } = context.env;
+      const telemetry = forAll || forTraces ? await import("../telemetry/crew-spans.ts") : undefined;
+      const crew = new Crew(services, options, setup, history, held, isNew);
+      crew.stopTracing = telemetry?.traceCrew(crew);
+      return crew;
     } catch (error) {
       held.release();
       throw error;
@@ -172,6 +177,7 @@ export class Crew {
     } finally {
       await this.journal.close();
       this.claim.release();
+      await this.stopTracing?.();
     }
   }
 }
