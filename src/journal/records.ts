@@ -94,7 +94,7 @@ export const JournalEvent = z.discriminatedUnion("type", [
     usage: StoredUsage,
     ...timed,
   }),
-  /** A wait, or work of that `kind`, that was cut short and so has no other record. */
+  /** A wait, or work of that `kind`, that has no other record: a hook, or whatever was cut short. */
   event("time.spent", { kind: z.string(), ...timed }),
   ...BATCH_EVENTS,
 ]);

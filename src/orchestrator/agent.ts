@@ -128,9 +128,9 @@ export class Agent implements Caller {
     return watch;
   }
 
-  /** Journals the time of the requests and calls that were given up half-way. */
-  recordUnfinished(): void {
-    for (const watch of this.runningWatches) {
+  /** Journals time that has no record of its own: by default, that of all requests and calls given up half-way. */
+  recordTime(watches: Iterable<Stopwatch> = this.runningWatches): void {
+    for (const watch of watches) {
       const spent = watch.giveUp();
       if (spent) this.record(spent);
     }

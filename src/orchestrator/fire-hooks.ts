@@ -5,6 +5,7 @@ import { journalFile } from "../journal/format.ts";
 import type { HookEvent } from "../settings/hook-settings.ts";
 import type { Agent } from "./agent.ts";
 import { maskedText } from "./mask-keys.ts";
+import type { Release } from "./pools.ts";
 
 export const hasHooks = ({ crew }: Agent, event: HookEvent): boolean =>
   Boolean(crew.setup.settings.hooks[event]?.length);
@@ -29,8 +30,9 @@ export async function fireHooks(
   // A hook at the end is often a test run. The others are short, and must not queue behind builds.
   const pool = event.endsWith("Stop") ? "unsafeTools" : "safeTools";
   const watch = agent.stopwatch();
-  const release = await crew.slot(pool, signal, () => watch.waitFor(pool));
+  let release: Release | undefined;
   try {
+    release = await crew.slot(pool, signal, () => watch.waitFor(pool));
     watch.begin("tool", hooks.find((hook) => hook.statusMessage)?.statusMessage ?? `${event} hook`);
     const mask = (text: string): string => maskedText(text, crew.setup.loaded.secrets);
     const notify = (text: string): void => crew.tell(id, { type: "notice", text: mask(text) });
@@ -42,6 +44,7 @@ export async function fireHooks(
     const occasion = { event, caller: agent, project: crew.project, signal, mask, notify };
     return await agent.clock.during(() => runHooks(hooks, { ...occasion, fields: { ...common, ...fields } }));
   } finally {
-    release();
+    release?.();
+    agent.recordTime([watch]);
   }
 }

@@ -128,7 +128,7 @@ export class Requests {
     this.inFlight?.permit.settle(ABANDONED);
     this.inFlight?.release();
     this.inFlight = undefined;
-    this.agent.recordUnfinished();
+    this.agent.recordTime();
   }
 
   /** Providers repeat ids or leave them out, and then refuse a history that does the same. */
