@@ -83,6 +83,15 @@ rmSync("dist", { recursive: true, force: true });
 await Promise.all([
   extractPrices("dist/prices"),
   build({
+    entryPoints: ["index.html", "icon.svg", "main.tsx", "style.css"].map((name) => `src/web/page/${name}`),
+    loader: { ".html": "copy", ".svg": "copy" },
+    outdir: "dist/web",
+    bundle: true,
+    format: "esm",
+    minify: true,
+    logLevel: "warning",
+  }),
+  build({
     ...common,
     entryPoints: {
       "cli.bundle": "src/cli/main.ts",

@@ -4,7 +4,7 @@ import { version } from "../core/installation.ts";
 import { withBatchFlags } from "./batch-flags.ts";
 import { print } from "./output.ts";
 import { withSessionFlags } from "./session-flags.ts";
-import { days, wholeNumber, withSharedFlags } from "./shared-flags.ts";
+import { days, portNumber, wholeNumber, withSharedFlags } from "./shared-flags.ts";
 
 const exampleOf = (example: string): string => `\nExample:\n  ${example}`;
 
@@ -80,6 +80,9 @@ export function program(): Command {
   define(root, "stats <id>", "Say where the time went, and which setting would help", "runtime stats tasks.csv").action(
     async (id, flags) => (await import("./commands/stats.ts")).stats(id, flags),
   );
+  define(root, "web [id]", "Follow and review batches on a local page", "runtime web tasks.csv")
+    .option("--port <n>", "default: any that is free", portNumber)
+    .action(async (id, flags) => (await import("./commands/web.ts")).web(id, flags));
   define(root, "approvals", "List the questions that wait for an answer", "runtime approvals").action(async (flags) =>
     (await import("./commands/approvals.ts")).listApprovals(flags),
   );

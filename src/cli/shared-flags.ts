@@ -23,6 +23,11 @@ export function wholeNumber(value: string): number {
   return Number(value);
 }
 
+export function portNumber(value: string): number {
+  if (!/^\d+$/.test(value) || Number(value) > 65_535) throw new InvalidArgumentError("Give a port up to 65535.");
+  return Number(value);
+}
+
 export function days(value: string): number {
   if (!/^\d+d?$/.test(value)) throw new InvalidArgumentError("Give a number of days, such as 30.");
   return Number.parseInt(value, 10);

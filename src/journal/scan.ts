@@ -12,6 +12,8 @@ export interface ScanOptions {
   agents?: (id: string) => boolean;
   /** Reads no further than this. */
   maxBytes?: number;
+  /** Goes on where an earlier scan ended: after this many bytes, which held this many lines. */
+  from?: { byte: number; line: number };
 }
 
 /**
@@ -20,14 +22,15 @@ export interface ScanOptions {
  */
 export async function scanJournal(
   file: string,
-  visit: (record: JournalRecord) => unknown,
-  { agents, maxBytes = Number.POSITIVE_INFINITY }: ScanOptions = {},
+  visit: (record: JournalRecord, endByte: number) => unknown,
+  { agents, maxBytes = Number.POSITIVE_INFINITY, from }: ScanOptions = {},
 ): Promise<number> {
-  let length = 0;
-  let lineNumber = 0;
+  let length = from?.byte ?? 0;
+  let lineNumber = from?.line ?? 0;
   let unfinished: Buffer[] = [];
   for await (const chunk of createReadStream(file, {
     highWaterMark: 256 * 1024,
+    start: length,
     end: maxBytes - 1,
   }) as AsyncIterable<Buffer>) {
     let start = 0;
@@ -39,7 +42,7 @@ export async function scanJournal(
       length += line.length + 1;
       lineNumber++;
       if (lineNumber > 1 && agents && isOthers(line, agents)) continue;
-      if (visit(parseLine(line, lineNumber, file)) === "stop") return length;
+      if (visit(parseLine(line, lineNumber, file), length) === "stop") return length;
     }
     if (start < chunk.length) unfinished.push(chunk.subarray(start));
   }
