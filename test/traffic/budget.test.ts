@@ -67,15 +67,11 @@ test("a request waits for those in flight sooner than shrink, and a higher limit
 test("a reply is cut by the budget only if it ran into a cap that the budget shrank", async () => {
   const settle = async (maxOutputTokens, finish) => {
     const permit = await laneOf(inTokens(1400)).admit(admission({ maxOutputTokens }));
-    return { cap: permit.maxOutputTokens, ...permit.settle(reply(100, permit.maxOutputTokens, { finish })) };
+    return [permit.maxOutputTokens, permit.settle(reply(100, permit.maxOutputTokens, { finish })).fault?.code];
   };
-  expect(await settle(5000, "length")).toMatchObject({
-    cap: 1000,
-    isCutByBudget: true,
-    fault: { code: "budget_spent" },
-  });
-  expect(await settle(5000, "complete")).toMatchObject({ cap: 1000, isCutByBudget: false });
-  expect(await settle(700, "length")).toMatchObject({ cap: 700, isCutByBudget: false });
+  expect(await settle(5000, "length")).toEqual([1000, "budget_spent"]);
+  expect(await settle(5000, "complete")).toEqual([1000, undefined]);
+  expect(await settle(700, "length")).toEqual([700, undefined]);
 });
 
 test("a task that waits on its own budget holds up no other, and its fault names its own setting", async () => {

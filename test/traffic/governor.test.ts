@@ -148,7 +148,6 @@ test.each(["model_rejected", "model_overflow", "cancelled"])(
     await pass();
     expect(first.permit.settle(failure(code))).toEqual({
       usage: expect.anything(),
-      isCutByBudget: false,
       fault: failure(code).fault,
     });
     await pass();

@@ -37,9 +37,10 @@ export interface Settlement {
   usage: Usage;
   /** Present: call `admit` again, which does the waiting. */
   retryInMs?: number;
-  /** The reply ran into a cap that the budget had shrunk. Drop it, and end the turn with `fault`. */
-  isCutByBudget: boolean;
-  /** Why the attempt is of no use and is not retried. It replaces the attempt's own fault. */
+  /**
+   * Why the attempt is of no use and is not retried. It replaces the attempt's own fault, and a reply that ran into a
+   * cap that the budget had shrunk has one too: `budget_spent`.
+   */
   fault?: FaultData;
 }
 
@@ -121,12 +122,12 @@ export class Lane {
     if (attempt.ok) {
       this.#failures = this.#refusals = 0;
       const cut = attempt.finish === "length" ? reservation?.shortfall : undefined;
-      return cut ? { usage, isCutByBudget: true, fault: faultData(cut) } : { usage, isCutByBudget: false };
+      return cut ? { usage, fault: faultData(cut) } : { usage };
     }
     const retryInMs = pause instanceof Fault ? undefined : this.#retryInMs(attempt.fault, pause);
-    if (retryInMs !== undefined) return { usage, isCutByBudget: false, retryInMs: Math.ceil(retryInMs) };
+    if (retryInMs !== undefined) return { usage, retryInMs: Math.ceil(retryInMs) };
     this.#failures = this.#refusals = 0;
-    return { usage, isCutByBudget: false, fault: pause instanceof Fault ? faultData(pause) : attempt.fault };
+    return { usage, fault: pause instanceof Fault ? faultData(pause) : attempt.fault };
   }
 
   #retryInMs({ code }: FaultData, pauseMs: number): number | undefined {
