@@ -128,7 +128,10 @@ const COMMANDS: SlashCommand[] = [
     name: "compact",
     argumentHint: "[focus]",
     description: "Summarise the conversation to make room",
-    run: ({ view }, focus) => view.session.submit({ kind: "compact", focus }),
+    run({ view }, focus) {
+      view.conversation.work.expectTurn();
+      return view.session.submit({ kind: "compact", focus });
+    },
   },
   { name: "continue", description: "Finish an interrupted or failed turn", run: goOn },
   { name: "undo", description: "Put back the files that the last turn edited", run: undo },

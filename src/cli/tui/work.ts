@@ -58,9 +58,9 @@ export class Work {
     return [...this.agents.values()].filter((agent) => agent !== this.main && agent.isRunning);
   }
 
-  /** A prompt is on its way, so that the next message steers it, and Esc stops it. */
+  /** Work is on its way, so that the next message steers it, and Esc stops it. */
   expectTurn(): void {
-    Object.assign(this.main, { isRunning: true, startedAt: Date.now() });
+    if (!this.main.isRunning) Object.assign(this.main, { isRunning: true, startedAt: Date.now() });
   }
 
   apply(event: HostEvent): void {
@@ -95,7 +95,8 @@ export class Work {
         break;
       case "agent.activity": {
         // A compaction between turns has no other sign of its start.
-        if (!agent.isRunning) Object.assign(agent, { isRunning: true, startedAt: event.activity.since });
+        if (!agent.isRunning && event.activity.kind === "compaction")
+          Object.assign(agent, { isRunning: true, startedAt: event.activity.since });
         agent.activity = event.activity;
         const open = agent.calls.get(event.activity.callId ?? "");
         if (open) open.activity = event.activity;
@@ -104,6 +105,13 @@ export class Work {
       case "model.replied":
         agent.calls = new Map(event.message.calls.map((call) => [call.id, { call }]));
         break;
+      case "call.forwarded":
+      case "hook.decided": {
+        const open = agent.calls.get(event.callId);
+        const name = "tool" in event ? event.tool : undefined;
+        if (open) open.call = { ...open.call, name: name ?? open.call.name, input: event.input ?? open.call.input };
+        break;
+      }
       case "tool.ended": {
         const subagent = agent.calls.get(event.callId)?.subagent;
         if (subagent) for (const id of this.agents.keys()) if (isWithin(id, subagent.id)) this.agents.delete(id);

@@ -48,6 +48,8 @@ function headline({ main, todos }: Work, now: number): string {
   const current = todos.find(({ status }) => status === "in_progress");
   let text = current ? shownLine(current.content, 50) : activity?.kind === "model" ? "Thinking" : "Working";
   if (activity?.kind === "compaction") text = "Compacting the conversation";
+  // Work that belongs to no call is a hook's.
+  if (activity?.kind === "tool" && !activity.callId) text = shownLine(activity.detail);
   if (activity?.kind === "wait" && !activity.callId) text = yellow(`Waiting for ${waitedFor(activity)}`);
   return `${spinner(now)} ${bold(text)}${dim(` · ${clock(now - main.startedAt)} · esc interrupts`)}`;
 }
