@@ -9,8 +9,9 @@ import { INTERRUPTED } from "../orchestrator/agent.ts";
 import { Crew } from "../orchestrator/crew.ts";
 import type { Activity } from "../orchestrator/events.ts";
 import type { Hold, Orchestrator } from "../orchestrator/orchestrator.ts";
-import type { Resident } from "../orchestrator/resident.ts";
+import type { Resident, TaskStage } from "../orchestrator/resident.ts";
 import { notRunning } from "../orchestrator/session.ts";
+import { agentsOf } from "../orchestrator/status.ts";
 import type { ClientContext } from "../settings/client-context.ts";
 import type { CustomTool } from "../tools/custom-tool.ts";
 import { newLabel } from "./identity.ts";
@@ -120,12 +121,16 @@ export class Batch implements Resident {
     return this.scheduler && progressOf(this.crew, this.scheduler);
   }
 
+  betweenTurns(): TaskStage[] {
+    return [...(this.scheduler?.running.values() ?? [])].flatMap((run) =>
+      run?.activity ? { id: run.entry.started.agentId, label: run.task.id, activity: run.activity } : [],
+    );
+  }
+
   /** What each running task and subagent is doing, by its agent's id. Nothing when no run is under way. */
   activities(): Record<string, Activity | undefined> | undefined {
     if (!this.scheduler) return undefined;
-    const all = Object.fromEntries([...this.crew.agents].map(([id, { activity }]) => [id, activity]));
-    for (const run of this.scheduler.running.values()) if (run) all[run.entry.started.agentId] ??= run.activity;
-    return all;
+    return Object.fromEntries(agentsOf(this).map(({ id, activity }) => [id, activity]));
   }
 
   onResized(): void {

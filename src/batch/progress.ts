@@ -14,6 +14,8 @@ export interface BatchProgress {
   /** How many of the successes are from earlier runs. */
   earlier: number;
   running: number;
+  /** `concurrency.tasks`. */
+  slots: number;
   /** Calls that wait for a person. */
   questions: number;
   isPaused: boolean;
@@ -35,6 +37,7 @@ export function progressOf(crew: Crew, { spec, results: { tally }, running, star
     counts: { ...tally.counts },
     earlier: tally.earlier,
     running: running.size,
+    slots: crew.setup.settings.concurrency.tasks,
     questions: crew.services.inbox.questionsOf(crew.id).length,
     isPaused: crew.pauses.has(crew.id),
     usage: crew.history.spent,

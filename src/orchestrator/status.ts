@@ -1,8 +1,10 @@
-import type { Usage } from "../core/usage.ts";
+import { MAIN_AGENT } from "../agent/agent-types.ts";
+import { NO_USAGE, type Usage } from "../core/usage.ts";
 import type { Agent } from "./agent.ts";
 import type { Activity } from "./events.ts";
 import type { Orchestrator } from "./orchestrator.ts";
 import type { PoolUse } from "./pools.ts";
+import type { Resident } from "./resident.ts";
 
 export interface AgentStatus {
   id: string;
@@ -36,8 +38,18 @@ export const statusOf = (host: Orchestrator): HostStatus => ({
   workers: host.workers.snapshot(),
   pools: { safeTools: host.pools.safeTools.snapshot(), unsafeTools: host.pools.unsafeTools.snapshot() },
   endpoints: host.traffic.snapshot(),
-  agents: host.crews().flatMap((crew) => [...crew.agents.values()].map(agentStatus)),
+  agents: host.residents().flatMap(agentsOf),
 });
+
+export function agentsOf(resident: Resident): AgentStatus[] {
+  const { agents, project } = resident.crew;
+  const statuses = new Map([...agents].map(([id, agent]) => [id, agentStatus(agent)]));
+  const unopened = { agentType: MAIN_AGENT.name, project, threadId: 0, steps: 0, usage: NO_USAGE };
+  for (const stage of resident.betweenTurns?.() ?? []) {
+    statuses.set(stage.id, { ...unopened, ...statuses.get(stage.id), ...stage });
+  }
+  return [...statuses.values()];
+}
 
 const agentStatus = ({ id, state, crew, threadId, activity }: Agent): AgentStatus => ({
   id,

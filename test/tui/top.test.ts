@@ -8,7 +8,7 @@ import { atShell, terminalTest } from "./open.ts";
 import { PROMPT } from "./terminal.ts";
 
 terminalTest("top shows the agents and pools of every host, live, as text and as JSON", async () => {
-  const tasks = Array.from({ length: 40 }, (_, at) => JSON.stringify({ id: `job-${at + 1}`, prompt: "Sleep" }));
+  const tasks = Array.from({ length: 40 }, (_, at) => JSON.stringify({ id: `job-${at + 1}`, prompt: "Sleep", ...(at === 0 && { setup: "sleep 600" }) }));
   const { terminal, world } = await atShell(
     (request) => {
       const replies = {
@@ -27,10 +27,11 @@ terminalTest("top shows the agents and pools of every host, live, as text and as
   world.start(["batch", "tasks.jsonl", "--concurrency", "30", "--mode", "bypass"]);
   await until(() => world.exists("started"));
   world.start(["start", "--json"]).send({ type: "prompt", text: "Delegate" });
-  for (const wanted of ["28 wait: unsafeTools", "2 command", /Ask +wait: approval/, /Ponder +model/]) {
+  for (const wanted of ["28 wait: unsafeTools", "1 command", /job-1 +setup/, /Ask +wait: approval/, /Ponder +model/]) {
     await terminal.sees(wanted);
   }
   expect(terminal.screen()).toMatch(/unsafeTools +█+ +2\/2 +28 queued/);
+  expect(terminal.screen()).toMatch(/tasks +█+ +30\/30 +10 queued/);
   expect(terminal.screen()).toMatch(/1–\d+ of 33/);
   terminal.press("End");
   await terminal.sees("job-30");

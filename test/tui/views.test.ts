@@ -5,6 +5,7 @@ import { Conversation } from "../../src/cli/tui/conversation.ts";
 import { fold } from "../../src/cli/tui/layout.ts";
 import { visibleWidth } from "../../src/cli/tui/library.ts";
 import { ReplyStream } from "../../src/cli/tui/reply-stream.ts";
+import { promptBlock } from "../../src/cli/tui/views/blocks.ts";
 import { diffLines } from "../../src/cli/tui/views/diff.ts";
 import { markdownLines } from "../../src/cli/tui/views/markdown.ts";
 import { workRows } from "../../src/cli/tui/views/work-rows.ts";
@@ -70,6 +71,13 @@ test("folding a command keeps every character", () => {
     }),
     { ...RUNS, numRuns: 40 },
   );
+});
+
+test("an endless line is broken before it is wrapped, and a long prompt is shortened", () => {
+  const text = "word字".repeat(20_000);
+  expect(markdownLines(text, 80).join("")).toBe(text);
+  const lines = promptBlock(text).lines(80, false).map(unstyled);
+  expect(lines.slice(12)).toEqual(["  … 100k characters in all (ctrl+o shows all)"]);
 });
 
 test("a diff is numbered, and says where it was cut", () => {

@@ -1,5 +1,5 @@
 import { printable } from "../../core/text.ts";
-import { PASTE_START } from "./keyboard.ts";
+import { PASTE_END, PASTE_START } from "./keyboard.ts";
 import { fit } from "./layout.ts";
 import { type AutocompleteProvider, createEditor, type Editor } from "./library.ts";
 import type { Screen } from "./screen.ts";
@@ -8,6 +8,9 @@ import { cyan, dim } from "./style.ts";
 /** The editor would turn a tab into spaces, which breaks a pasted Makefile. It holds this sign in its place. */
 const TAB_SIGN = "␉";
 const forEditor = (text: string): string => printable(text).replaceAll("\t", TAB_SIGN);
+
+/** The editor lays all its text out for every frame. A paste is exempt: it holds only a marker for that. */
+const MAX_RECALLED_CHARS = 20_000;
 
 const THEME = {
   borderColor: dim,
@@ -33,17 +36,18 @@ export class Composer {
   }
 
   setText(text: string): void {
-    this.editor.setText(forEditor(text));
+    this.editor.setText("");
+    this.press(PASTE_START + printable(text) + PASTE_END);
   }
 
   /** Empties the box. The up arrow brings the text back. */
   discard(): void {
-    this.editor.addToHistory(this.editor.getExpandedText());
+    this.remember(this.editor.getExpandedText());
     this.editor.setText("");
   }
 
   remember(text: string): void {
-    this.editor.addToHistory(forEditor(text));
+    if (text.length <= MAX_RECALLED_CHARS) this.editor.addToHistory(forEditor(text));
   }
 
   press(key: string): void {

@@ -68,17 +68,18 @@ export class Conversation {
       case "turn.ended":
         this.endReply();
         this.turnEnded(event);
+        this.hasToldEnd = true;
         break;
       case "result":
         if (event.error && !this.hasToldEnd) this.print(errorBlock(event.error));
+        this.hasToldEnd = false;
         break;
     }
-    this.hasToldEnd = event.type === "turn.ended";
   }
 
-  /** What the journal said last is no news to a client that joins now. */
+  /** The journal cannot tell a running turn from one whose host died: the host does. */
   caughtUp(isBusy: boolean): void {
-    this.hasToldEnd &&= isBusy;
+    this.hasToldEnd = false;
     this.work.main.isRunning = isBusy;
     if (!isBusy) for (const agent of this.work.subagents) agent.isRunning = false;
   }

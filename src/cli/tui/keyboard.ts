@@ -2,7 +2,7 @@ import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promi
 import { decodeKittyPrintable } from "./library.ts";
 
 export const PASTE_START = "\x1b[200~";
-const PASTE_END = "\x1b[201~";
+export const PASTE_END = "\x1b[201~";
 /** Nobody types on this soon after Enter. */
 const BURST_MS = 15;
 

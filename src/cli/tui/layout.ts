@@ -1,14 +1,20 @@
 // Fitting text to the terminal's columns. Text from a user, model or tool goes through `shown` before it is styled.
-import { oneLine, plural, printable } from "../../core/text.ts";
+import { oneLine, printable } from "../../core/text.ts";
 import { truncateToWidth, visibleWidth, wrapTextWithAnsi } from "./library.ts";
 import { dim, type Paint, plain } from "./style.ts";
 
-export const shown = (text: string): string => printable(text).replaceAll("\t", "    ");
+export const exactly = (text: string): string => printable(text).replaceAll("\t", "    ");
 
-export const shownLine = (text: string, maxChars = 300): string => shown(oneLine(text, maxChars));
+/** Wrapping takes time that grows with the square of a line's length, so an endless line is broken first. */
+export const shown = (text: string): string =>
+  exactly(text).replace(/^.{2000,}$/gm, (line) => piecesOf(line).join("\n"));
+
+const piecesOf = (line: string): string[] => line.match(/.{1,1000}/gsu) ?? [];
+
+export const shownLine = (text: string, maxChars = 300): string => exactly(oneLine(text, maxChars));
 
 export const fit = (line: string, width: number): string =>
-  visibleWidth(line) <= width ? line : truncateToWidth(line, Math.max(1, width), "…");
+  visibleWidth(line) <= width ? line : `${truncateToWidth(line, Math.max(1, width - 1), "")}${dim("…")}`;
 
 export const pad = (text: string, width: number): string => truncateToWidth(text, width, "…", true);
 
@@ -31,7 +37,7 @@ export function fold(line: string, width: number): string[] {
   const rows = [""];
   let used = 0;
   // Segmenting takes time that grows faster than the text, so it gets the line in pieces.
-  for (const piece of line.match(/.{1,500}/gsu) ?? []) {
+  for (const piece of piecesOf(line)) {
     const cells = ASCII.test(piece) ? piece : Array.from(graphemes.segment(piece), ({ segment }) => segment);
     for (const cell of cells) {
       const cellWidth = visibleWidth(cell);
@@ -48,11 +54,11 @@ export function fold(line: string, width: number): string[] {
 
 /** Text from outside, exactly and in full, beside a bar. A row that goes on from the one above has a dotted bar. */
 export const quoted = (text: string, width: number, paint: Paint = plain): string[] =>
-  shown(text)
+  exactly(text)
     .split("\n")
     .flatMap((line) => fold(line, width - 4).map((row, at) => dim(at === 0 ? "  │ " : "  ┆ ") + paint(row)));
 
-export const moreLines = (count: number): string => dim(`  … ${plural(count, "more line")} (ctrl+o shows all)`);
+export const moreLines = (howMany: string): string => dim(`  … ${howMany} (ctrl+o shows all)`);
 
 /** Names and what they mean, as two columns. */
 export function definitions(rows: readonly (readonly [string, string])[], width: number, paint: Paint): string[] {

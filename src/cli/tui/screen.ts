@@ -34,6 +34,9 @@ export class Screen {
 
   constructor(private readonly options: ScreenOptions) {}
 
+  /** The library sets a key mode on a timer, which may fire after it has stopped. */
+  private readonly resetKeys = (): void => this.terminal.write("\x1b[>4;0m");
+
   /** The last column stays empty: terminals disagree on where the cursor is after writing to it. */
   get width(): number {
     return Math.max(10, this.terminal.columns - 1);
@@ -56,11 +59,9 @@ export class Screen {
     if (!this.isOpen) return;
     this.draw([""]);
     this.isOpen = false;
-    process.off("exit", this.close);
+    process.off("exit", this.close).off("exit", this.resetKeys).on("exit", this.resetKeys);
     this.terminal.showCursor();
     this.terminal.stop();
-    // The library sets this key mode on a timer, which may fire after it has stopped.
-    process.once("exit", () => this.terminal.write("\x1b[>4;0m"));
     if (this.options.isFullScreen) this.terminal.write("\x1b[?1049l");
   };
 

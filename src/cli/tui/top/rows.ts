@@ -9,18 +9,18 @@ import { fit, hang, pad, shownLine } from "../layout.ts";
 import { bold, cyan, dim, green, type Paint, red, yellow } from "../style.ts";
 import type { HostSnapshot } from "./snapshot.ts";
 
-const BAR_CELLS = 16;
+const BAR_CELLS = 10;
 
 const spent = ({ costUsd, inputTokens, outputTokens }: Usage): string =>
-  costUsd === null ? count(inputTokens + outputTokens) : dollars(costUsd);
+  costUsd ? dollars(costUsd) : `${count(inputTokens + outputTokens)} tok`;
 
 /** What an agent waits for, in the words that the summary counts by. A pool has the name of its setting. */
 function stateOf({ id, activity }: AgentStatus): { name: string; detail: string; paint: Paint } {
-  if (!activity) return { name: id.startsWith("b-") ? "setup/check" : "idle", detail: "", paint: dim };
+  if (!activity) return { name: id === crewOf(id) ? "idle" : "starting", detail: "", paint: dim };
   const { kind, detail } = activity;
   if (kind === "wait") return { name: `wait: ${detail}`, detail: "", paint: detail === "approval" ? red : yellow };
   if (kind === "tool") return { name: detail.startsWith("Bash(") ? "command" : "tool", detail, paint: green };
-  return { name: kind, detail: kind === "subagents" ? "" : detail, paint: kind === "subagents" ? dim : cyan };
+  return { name: kind, detail: kind === "model" ? detail : "", paint: kind === "subagents" ? dim : cyan };
 }
 
 function poolRow(name: string, active: number, limit: number | null, queued: number, note = ""): string {
@@ -34,10 +34,10 @@ function hostRows({ pid, isDaemon, memoryBytes, workers, pools, endpoints, batch
   const threads = `${workers.threads}/${workers.limit} worker threads`;
   return [
     `${bold(isDaemon ? "daemon" : "host")} ${pid}${dim(` · ${Math.round(memoryBytes / 2 ** 20)} MiB · ${threads}`)}`,
-    ...batches.map(({ id, total, counts, running, isPaused, usage }) => {
+    ...batches.map(({ id, total, counts, running, slots, isPaused }) => {
       const ended = Object.values(counts).reduce((sum, each) => sum + each);
-      const note = `${id}${isPaused ? " paused" : ""} ${spent(usage)}`;
-      return poolRow("tasks ended", ended, total, Math.max(0, total - ended - running), note);
+      const note = `${ended}/${total} ended${isPaused ? ", paused" : ""} · ${id}`;
+      return poolRow("tasks", running, slots, Math.max(0, total - ended - running), note);
     }),
     ...endpoints.map(({ baseUrl, inFlight, cap, queued, pausedMs }) => {
       const note = pausedMs > 0 ? `held back for ${clock(pausedMs + 999)}` : shownLine(new URL(baseUrl).host);

@@ -2,9 +2,10 @@
 import { stripVTControlCharacters } from "node:util";
 import { callSummary } from "../../../core/call-summary.ts";
 import type { ToolCall } from "../../../core/messages.ts";
+import { plural } from "../../../core/text.ts";
 import type { RecordOf } from "../../../journal/records.ts";
 import { ASK_USER } from "../../../tools/ask-user-question.ts";
-import { duration } from "../../views/figures.ts";
+import { count, duration } from "../../views/figures.ts";
 import { fit, fitBefore, hang, moreLines, quoted, shown, shownLine } from "../layout.ts";
 import { bold, cyan, dim, green, italic, type Paint, plain, red } from "../style.ts";
 import { diffLines, diffTotals } from "./diff.ts";
@@ -19,19 +20,24 @@ export interface Block {
 }
 
 const PROMPT_ROWS = 12;
+const PROMPT_CHARS = 5000;
 const DIFF_ROWS = 40;
 const OUTPUT_ROWS = 5;
 
 const head = (rows: string[], most: number): string[] =>
-  rows.length > most + 1 ? [...rows.slice(0, most), moreLines(rows.length - most)] : rows;
+  rows.length > most + 1 ? [...rows.slice(0, most), moreLines(plural(rows.length - most, "more line"))] : rows;
 
 const tail = (rows: string[], most: number): string[] =>
-  rows.length > most + 1 ? [moreLines(rows.length - most), ...rows.slice(-most)] : rows;
+  rows.length > most + 1 ? [moreLines(plural(rows.length - most, "more line")), ...rows.slice(-most)] : rows;
 
 export const promptBlock = (text: string): Block => ({
   isClipped: true,
-  lines: (width, isFull) =>
-    head(hang(cyan("› "), shown(text), width, "  ").map(bold), isFull ? Number.POSITIVE_INFINITY : PROMPT_ROWS),
+  lines(width, isFull) {
+    const isLong = !isFull && text.length > PROMPT_CHARS;
+    const rows = hang(cyan("› "), shown(isLong ? text.slice(0, PROMPT_CHARS) : text), width).map(bold);
+    if (isLong) return [...rows.slice(0, PROMPT_ROWS), moreLines(`${count(text.length)} characters in all`)];
+    return isFull ? rows : head(rows, PROMPT_ROWS);
+  },
 });
 
 export const replyBlock = (markdown: string, isFirst: boolean): Block => ({

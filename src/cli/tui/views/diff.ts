@@ -1,4 +1,4 @@
-import { fold, shown } from "../layout.ts";
+import { exactly, fold } from "../layout.ts";
 import { dim, green, type Paint, plain, red, yellow } from "../style.ts";
 
 const HUNK = /^@@ -(\d+),\d+ \+(\d+),\d+ @@$/;
@@ -19,7 +19,7 @@ export function diffTotals(diff: string): string {
 export function diffLines(diff: string, width: number): string[] {
   const rows: { number: string; mark: string; text: string }[] = [];
   let [oldLine, newLine] = [0, 0];
-  for (const line of bodyOf(shown(diff))) {
+  for (const line of bodyOf(exactly(diff))) {
     const hunk = HUNK.exec(line);
     const mark = line.charAt(0);
     if (hunk) {

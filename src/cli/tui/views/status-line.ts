@@ -9,9 +9,9 @@ import type { Work } from "../work.ts";
 const MODE_PAINTS: Record<Mode, Paint> = { ask: plain, edits: green, plan: cyan, auto: yellow, bypass: red };
 const NEARLY_FULL_PERCENT = 80;
 
-export function statusLine(info: SessionInfo, { contextTokens, usage }: Work, width: number): string {
+export function statusLine(info: SessionInfo, { contextTokens, usage, hasStarted }: Work, width: number): string {
   const percent = Math.round((100 * (contextTokens ?? 0)) / info.contextWindowTokens);
-  const context = `context ${contextTokens === undefined ? "–" : `${percent}%`}`;
+  const context = `context ${contextTokens === undefined && hasStarted ? "–" : `${percent}%`}`;
   const parts = [
     MODE_PAINTS[info.mode](`${info.mode} mode`),
     (percent >= NEARLY_FULL_PERCENT ? yellow : dim)(context),

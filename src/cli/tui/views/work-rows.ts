@@ -43,10 +43,9 @@ function callRows({ main, subagents }: Work, root: string, width: number, most: 
   return rows.length > most ? [...shown, dim(`  … and ${rows.length - shown.length} more (/agents)`)] : shown;
 }
 
-function headline({ main, todos }: Work, now: number): string {
+function headline({ main }: Work, now: number): string {
   const { activity } = main;
-  const current = todos.find(({ status }) => status === "in_progress");
-  let text = current ? shownLine(current.content, 50) : activity?.kind === "model" ? "Thinking" : "Working";
+  let text = activity?.kind === "model" ? "Thinking" : "Working";
   if (activity?.kind === "compaction") text = "Compacting the conversation";
   // Work that belongs to no call is a hook's.
   if (activity?.kind === "tool" && !activity.callId) text = shownLine(activity.detail);
