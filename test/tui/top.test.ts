@@ -8,7 +8,9 @@ import { atShell, terminalTest } from "./open.ts";
 import { PROMPT } from "./terminal.ts";
 
 terminalTest("top shows the agents and pools of every host, live, as text and as JSON", async () => {
-  const tasks = Array.from({ length: 40 }, (_, at) => JSON.stringify({ id: `job-${at + 1}`, prompt: "Sleep", ...(at === 0 && { setup: "sleep 600" }) }));
+  const tasks = Array.from({ length: 40 }, (_, at) =>
+    JSON.stringify({ id: `job-${at + 1}`, prompt: "Sleep", ...(at === 0 && { setup: "sleep 600" }) }),
+  );
   const { terminal, world } = await atShell(
     (request) => {
       const replies = {
