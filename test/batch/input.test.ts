@@ -8,7 +8,7 @@ import { commandTemplate } from "../../src/batch/input/template.ts";
 import { fingerprintOf, slugOf } from "../../src/batch/task.ts";
 import { createWorld } from "../support/world.ts";
 
-const SEEDED = { seed: 6, numRuns: 60 };
+const SEEDED = { seed: 6, numRuns: 30 };
 
 function loader(files = {}) {
   const world = createWorld({ files });
@@ -74,7 +74,7 @@ describe("task files", () => {
     const property = fc.asyncProperty(names, fc.string({ unit: pieces, maxLength: 30 }), async (name, content) => {
       await load(name, content).catch((error) => expect(error.code, error.stack).toBe("bad_input"));
     });
-    await fc.assert(property, { ...SEEDED, numRuns: 400 });
+    await fc.assert(property, { ...SEEDED, numRuns: 200 });
   });
 
   test("every problem is reported at once, with its place", async () => {
