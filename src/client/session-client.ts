@@ -19,7 +19,7 @@ export class SessionClient {
     /** How things stood when it was opened. */
     public opened: Result<"session.open">,
     private params: Params<"session.open">,
-    private joins: boolean,
+    private readonly joins: boolean,
   ) {}
 
   get id(): string {
@@ -34,9 +34,12 @@ export class SessionClient {
   /** Changes the settings for this client's prompts, such as the model or mode. On an error the old ones stay. */
   async configure(flags: Record<string, unknown>): Promise<Result<"session.configure">> {
     const context = { ...this.context, flags: { ...this.context.flags, ...flags } };
-    const info = await this.connection.call("session.configure", { id: this.id, context });
+    // A client that joined changes only these, so that the rules which the session was started with stay.
+    const info = await this.connection.call("session.configure", {
+      id: this.id,
+      ...(this.joins ? { flags } : { context }),
+    });
     this.params = { ...this.params, context };
-    this.joins = false;
     return info;
   }
 

@@ -6,13 +6,14 @@ import { Answer } from "../journal/records.ts";
 import type { ClientContext } from "../settings/client-context.ts";
 
 const id = z.string().refine(isAgentId, "not the id of a session, batch or agent");
+const flags = z.record(z.string(), z.unknown());
 const none = z.object({});
 
 const context: z.ZodType<ClientContext> = z.object({
   project: z.string(),
   env: z.record(z.string(), z.string()),
   configFile: z.string().optional(),
-  flags: z.record(z.string(), z.unknown()),
+  flags,
   isTrusting: z.boolean(),
 });
 
@@ -30,7 +31,7 @@ export const COMMANDS = {
 
   "session.open": z.object({ context, id: id.optional(), replay: z.string().optional(), canAnswer: z.boolean() }),
   "session.submit": z.object({ id, order, context: context.optional() }),
-  "session.configure": z.object({ id, context: context.optional() }),
+  "session.configure": z.object({ id, context: context.optional(), flags: flags.optional() }),
   "batch.start": z.object({ context, spec: BatchSpec, hearsEvents: z.boolean().optional() }),
   "batch.join": z.object({ id }),
   "batch.progress": z.object({ id }),

@@ -63,10 +63,11 @@ export const sessionHandlers = {
     }
   },
   "session.submit": ({ id, order, context }, visitor) => sessionOf(id, visitor).submit(order, context),
-  /** With a context, its settings take hold; a running turn keeps its model to its end. */
-  "session.configure"({ id, context }, visitor) {
+  /** With a context, or flags over the present one, those settings take hold; a running turn keeps its model to its end. */
+  "session.configure"({ id, context, flags }, visitor) {
     const session = sessionOf(id, visitor);
-    if (context) session.crew.reconfigure(context);
+    const base = context ?? session.crew.setup.loaded.context;
+    if (context || flags) session.crew.reconfigure({ ...base, flags: { ...base.flags, ...flags } });
     return infoOf(session);
   },
   async undo({ id, context }, { host }): Promise<Undone> {

@@ -1,6 +1,6 @@
 import { expect } from "vitest";
-import { calls, says } from "../support/model.ts";
-import { IDLE, inClient, terminalTest } from "./open.ts";
+import { calls, callsAll, says } from "../support/model.ts";
+import { atShell, IDLE, inClient, terminalTest } from "./open.ts";
 import { PROMPT } from "./terminal.ts";
 
 terminalTest("each slash command does what it says", async () => {
@@ -59,4 +59,18 @@ terminalTest("each slash command does what it says", async () => {
   await terminal.sees(new RegExp(`/resume[^]*Heard Instead[^]*${IDLE}`));
   terminal.enter("/exit");
   await terminal.sees(new RegExp(`runtime start --resume s-\\w+\n${PROMPT}`));
+});
+
+terminalTest("changing the mode after attaching keeps the rules that the session was started with", async () => {
+  const write = (file_path: string): [string, object] => ["Write", { file_path, content: "x" }];
+  const { terminal, world } = await atShell([says("Hello"), callsAll(write("free"), write("kept")), says("Tried")]);
+  const first = world.start(["start", "--json", "--deny", "Write(kept)"]);
+  first.send({ type: "prompt", text: "Hi" });
+  terminal.enter(`runtime attach ${(await first.event("result")).sessionId}`);
+  await terminal.sees(IDLE);
+  terminal.press("BTab");
+  await terminal.sees("edits mode");
+  terminal.enter("Write both");
+  await terminal.sees("Tried");
+  expect(["free", "kept"].map(world.exists)).toEqual([true, false]);
 });
