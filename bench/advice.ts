@@ -1,5 +1,5 @@
 // Runs three batches that are each slow in one way, then again with the setting that the advice names. Where it names
-// none, the second run doubles every pool, to see that none would have helped. Build first, then:
+// none, the second run doubles the task slots and tool pools, to see that none would have helped. Build first, then:
 //   npx tsx bench/advice.ts
 import assert from "node:assert/strict";
 import { slowRuns } from "../test/stats/slow-runs.ts";
@@ -30,7 +30,7 @@ for (const [name, slow] of Object.entries(slowRuns(3))) {
     value: 2 * limits[pool],
   }));
   const then = await run(slow, advice.change ? [advice.change] : doubled);
-  const change = advice.change ? `${advice.change.setting} ${advice.change.value}` : "every pool doubled";
+  const change = advice.change ? `${advice.change.setting} ${advice.change.value}` : "slots and pools doubled";
   rows.push({ "slowed by": name, cause: advice.cause, "first s": seconds, change, "then s": then.seconds });
 }
 console.table(rows);

@@ -82,7 +82,7 @@ export class Workshop {
     // A checkout is as heavy as a build, so hundreds at once would only slow each other.
     const release = await this.crew.slot("unsafeTools", site.signal, () => site.watch?.waitFor("unsafeTools"));
     site.watch?.goOn();
-    await worktree.create(first).finally(release);
+    await worktree.create(first, site.watch).finally(release);
     await this.link(site);
     if (setsUpFirst) await this.setUp(site);
     for (const commit of rest) {

@@ -24,6 +24,7 @@ const REMEDIES: Partial<Record<Kind, string>> = {
   budget:
     "Each request reserves its worst case, so a larger --budget or a lower maxOutputTokens lets more run at once.",
   approval: "Allow those calls beforehand, with --allow or permissions.allow.",
+  git: `Git adds worktrees one at a time. ${NO_SETTING}; tasks that only read can use --isolation none.`,
   paused: `${NO_SETTING}.`,
   after: `The order that "after" gives is the limit. ${NO_SETTING}.`,
   folder: "Tasks with a check take turns there. In a git repository, or with --isolation none, they run together.",
@@ -41,7 +42,7 @@ export function advise(figures: Figures): Advice {
   const [largest] = time;
   if (!largest || wallMs < SHORT_RUN_MS) return { cause: "none", text: "The run was too short for tuning to matter." };
   // Waits of running tasks come first: while one of them is the limit, more tasks at once would only join its queue.
-  const wait = time.find(({ kind, share }) => isWait(kind) && share >= TELLING_WAIT);
+  const wait = tellingWait(time);
   const queued = queues.filter(({ share }) => share >= TELLING_QUEUE);
   const limit = wait ?? queued.find(({ kind }) => kind === "tasks") ?? queued[0];
   const finding = ({ kind, share }: Part): string =>
@@ -67,6 +68,13 @@ export function advise(figures: Figures): Advice {
   }
   const most = `${labelOf(largest.kind)}, ${percent(largest.share)}`;
   return { cause: "none", text: `Little time was spent waiting, and the largest part was ${most}. ${NO_SETTING}.` };
+}
+
+function tellingWait(time: readonly Part[]): Part | undefined {
+  const wait = time.find(({ kind, share }) => isWait(kind) && share >= TELLING_WAIT);
+  // A task holds an unsafe slot while it waits for git. If that is what fills them, more slots would only wait too.
+  const filler = time.find(({ kind }) => kind === "git" || kind === "tool" || kind === "check" || kind === "setup");
+  return wait?.kind === "unsafeTools" && filler?.kind === "git" ? filler : wait;
 }
 
 function saturationOf({ load }: Figures): string | undefined {

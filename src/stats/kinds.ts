@@ -15,6 +15,7 @@ export const WAITS = {
   tasks: "a task slot",
   after: "earlier tasks",
   folder: "a shared folder",
+  git: "git",
   safeTools: "safeTools",
   unsafeTools: "unsafeTools",
   subagents: "a subagent slot",
@@ -35,7 +36,7 @@ export const isQueue = (kind: Kind): boolean => kind === "tasks" || kind === "af
 
 export const labelOf = (kind: Kind): string => (isWait(kind) ? `waiting for ${WAITS[kind]}` : WORK[kind]);
 
-export const percent = (share: number): string => `${Math.round(100 * share)}%`;
+export const percent = (share: number): string => (share > 0 && share < 0.005 ? "<1%" : `${Math.round(100 * share)}%`);
 
 /** For an activity, or the record of one. */
 export function kindOf({ kind, detail = "" }: { kind: string; detail?: string }): Kind | undefined {

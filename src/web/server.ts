@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
-import { readFileSync, statSync } from "node:fs";
+import { closeSync, existsSync, openSync, readFileSync, readSync } from "node:fs";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { getRequestListener } from "@hono/node-server";
@@ -9,7 +9,7 @@ import * as z from "zod";
 import { unknownId } from "../client/stored.ts";
 import { describeFault, Fault, faultData, messageOf } from "../core/fault.ts";
 import { packageFile } from "../core/installation.ts";
-import { printable } from "../core/text.ts";
+import { hashOf, printable } from "../core/text.ts";
 import { journalFile } from "../journal/format.ts";
 import { Answer } from "../journal/records.ts";
 import { recentSessions } from "../journal/session-index.ts";
@@ -74,14 +74,24 @@ export async function serveWeb(options: WebOptions): Promise<{ url: string; clos
   };
 }
 
+/** A batch that is pruned and run again has its old id, but its first record starts with another time. */
+function epochOf(journal: string): string {
+  const [fd, start] = [openSync(journal, "r"), Buffer.alloc(64)];
+  try {
+    readSync(fd, start);
+  } finally {
+    closeSync(fd);
+  }
+  return hashOf(start).slice(0, 10);
+}
+
 function batchRoutes({ home, project, env }: WebOptions, launcher: Launcher): Hono {
   /** The least recently used first. */
   const watched = new Map<string, WatchedBatch>();
 
   function batchOf(id: string): WatchedBatch {
-    const stat = /^b-[0-9a-f]+$/.test(id) && statSync(journalFile(home, id), { throwIfNoEntry: false });
-    if (!stat) throw unknownId(id);
-    const epoch = `${stat.ino}-${stat.birthtimeMs}`;
+    if (!/^b-[0-9a-f]+$/.test(id) || !existsSync(journalFile(home, id))) throw unknownId(id);
+    const epoch = epochOf(journalFile(home, id));
     const key = `${id} ${epoch}`;
     const batch = watched.get(key) ?? new WatchedBatch(home, id, epoch);
     watched.delete(key);

@@ -8,7 +8,7 @@ import { clipMiddle, printable } from "../core/text.ts";
 import type { Connection } from "../daemon/connection.ts";
 import type { Answer } from "../journal/records.ts";
 import type { QuestionGroup } from "../orchestrator/inbox.ts";
-import { kindOf } from "../stats/kinds.ts";
+import { isWait, type Kind, kindOf, labelOf } from "../stats/kinds.ts";
 import type { Cursor, Diff, Doing, TranscriptPage, Update } from "./api.ts";
 import { BatchView } from "./batch-view.ts";
 import { readTranscript } from "./transcript.ts";
@@ -16,6 +16,13 @@ import { readTranscript } from "./transcript.ts";
 const MAX_PATCH_CHARS = 400_000;
 
 type Present = Pick<Update, "doing" | "questions"> & { hosted?: "running" | "paused" };
+
+const wordsFor = (kind: Kind, detail: string): string =>
+  kind === "model"
+    ? "thinking"
+    : isWait(kind) || kind === "compaction" || kind === "delegation"
+      ? labelOf(kind)
+      : detail;
 
 export class WatchedBatch {
   readonly view: BatchView;
@@ -98,7 +105,7 @@ export class WatchedBatch {
     const doing: Record<string, Doing> = {};
     for (const [agent, activity] of Object.entries(activities ?? {})) {
       const kind = activity && kindOf(activity);
-      if (kind) doing[agent] = { kind, since: activity.since, text: kind === "tool" ? printable(activity.detail) : "" };
+      if (kind) doing[agent] = { kind, since: activity.since, text: printable(wordsFor(kind, activity.detail)) };
     }
     const questions = groups.map(({ id, tool, preview, reason, rules, askers }) => ({
       id,

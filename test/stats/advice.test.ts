@@ -83,6 +83,7 @@ test.for([
   [{ "rate limit": 1 }, {}, { limits: { ...LIMITS, hasRateLimits: true } }, "rate limit", undefined, "rateLimits"],
   [{ modelRequests: 0.8, model: 0.2 }, {}, {}, "modelRequests", 10, "concurrency.modelRequests 10"],
   [{ subagents: 0.5, model: 0.5 }, {}, { limits: undefined }, "subagents", undefined, "raise concurrency.subagents"],
+  [{ unsafeTools: 0.8, git: 0.12, setup: 0.08 }, {}, {}, "git", undefined, "one at a time"],
   [{ approval: 0.9, model: 0.1 }, {}, {}, "approval", undefined, "--allow"],
   [{ check: 1 }, { folder: 0.9 }, {}, "folder", undefined, "--isolation none"],
   [{ model: 0.95, unsafeTools: 0.05 }, { tasks: 0.1 }, {}, "none", undefined, "model, 95%"],

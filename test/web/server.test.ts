@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { appendFileSync, openSync, writeSync } from "node:fs";
+import { appendFileSync, openSync, rmSync, writeSync } from "node:fs";
 import { request } from "node:http";
 import { text } from "node:stream/consumers";
 import { expect, test } from "vitest";
@@ -54,13 +54,18 @@ test("the server answers only its own page, reads each byte of a journal once, a
   const statuses = Object.fromEntries(whole.rows.map((row) => [row.id, row.status]));
   expect(statuses).toEqual({ good: "done", bad: "failed", behind: "skipped" });
 
-  // Were the journal read again, its spoilt start would be noticed. A record that is still being written is left alone.
-  writeSync(openSync(journalOf(world), "r+"), "spoilt", 0);
+  // Were the journal read again, a spoilt byte would be noticed. A record that is still being written is left alone.
+  writeSync(openSync(journalOf(world), "r+"), "\0", 100);
   appendFileSync(journalOf(world), '{"agent":');
   const unchanged = await update(whole.cursor);
   expect([unchanged.rows, unchanged.spans, unchanged.problem]).toEqual([[], [], undefined]);
   appendFileSync(journalOf(world), "\n");
   expect(await update()).toMatchObject({ rows: whole.rows, problem: expect.stringMatching(/damaged at line \d\d/) });
+
+  rmSync(journalOf(world));
+  world.setTasks([{ id: "new", prompt: "Nothing." }]);
+  await world.batch();
+  expect(await update(whole.cursor)).toMatchObject({ total: 1, rows: [{ id: "new" }], lanes: [{ task: "new" }] });
 
   expect(await world.run(["web", "--port", port])).toMatchObject({
     status: 2,

@@ -3,6 +3,7 @@ import { existsSync, lstatSync, readFileSync, renameSync, writeFileSync } from "
 import { readdir, rm } from "node:fs/promises";
 import { join, relative } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Stopwatch } from "../../orchestrator/stopwatch.ts";
 import { gitFailed, type Repository, splitNul } from "./repository.ts";
 
 const removeAll = (path: string): Promise<void> => rm(path, { recursive: true, force: true, maxRetries: 3 });
@@ -36,12 +37,16 @@ export class Worktree {
   }
 
   /** Replaces whatever an earlier try left. */
-  async create(commit: string): Promise<void> {
+  async create(commit: string, watch?: Stopwatch): Promise<void> {
     const add = ["worktree", "add", "--quiet", "--no-checkout", "--detach", this.path, commit];
     // Our queue does not reach other processes, whose half-made worktree can still trip git for a moment.
     for (let tries = 1; ; tries++) {
       await this.remove();
-      const added = await this.repository.changeWorktrees(() => this.repository.attempt(add));
+      watch?.waitFor("git");
+      const added = await this.repository.changeWorktrees(() => {
+        watch?.goOn();
+        return this.repository.attempt(add);
+      });
       if (added.exitCode === 0) break;
       if (tries === 4) throw gitFailed("worktree add", added);
       await sleep(Math.random() * 100 * tries);

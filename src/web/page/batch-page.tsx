@@ -82,7 +82,7 @@ function Tasks({ batch, open }: { batch: Batch; open?: TaskRow }) {
         ))}
       </div>
       <Timeline batch={batch} lanes={lanes} openTask={open?.id} />
-      <TaskTable batch={batch} rows={rows} openTask={open?.id} />
+      <TaskTable filter={`${status} ${text}`} batch={batch} rows={rows} openTask={open?.id} />
     </section>
   );
 }

@@ -49,7 +49,6 @@ export function Overview({ batch }: { batch: Batch }) {
     [count(usage.inputTokens + usage.outputTokens), `tokens${cached}`],
     [duration(elapsedMs), "elapsed"],
   ];
-  const parts = stats.time.filter(({ share }) => share >= 0.005);
   return (
     <div class="overview">
       <section class="card" aria-label="Progress">
@@ -71,7 +70,7 @@ export function Overview({ batch }: { batch: Batch }) {
           </p>
         </div>
         <Breakdown
-          slices={parts.map(({ kind, ms, share }) => ({
+          slices={stats.time.map(({ kind, ms, share }) => ({
             label: labelOf(kind),
             figure: percent(share),
             size: ms,

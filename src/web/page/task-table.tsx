@@ -1,6 +1,5 @@
-import { useMemo, useState } from "preact/hooks";
+import { useLayoutEffect, useMemo, useState } from "preact/hooks";
 import { count, dollars, duration } from "../../cli/views/figures.ts";
-import { labelOf } from "../../stats/kinds.ts";
 import type { TaskRow } from "../api.ts";
 import { type Batch, compareText } from "./batch-store.ts";
 import { useViewport } from "./scrolling.ts";
@@ -31,8 +30,16 @@ const COLUMNS: Column[] = [
 const compare = (a: string | number, b: string | number): number =>
   typeof a === "number" ? a - Number(b) : compareText(a, String(b));
 
+interface Props {
+  batch: Batch;
+  rows: TaskRow[];
+  /** Changes when other rows are asked for. */
+  filter: string;
+  openTask?: string;
+}
+
 /** Only the rows in sight are in the document. Until a column is chosen, those that run come first. */
-export function TaskTable({ batch, rows, openTask }: { batch: Batch; rows: TaskRow[]; openTask?: string }) {
+export function TaskTable({ batch, rows, filter, openTask }: Props) {
   const [ref, { top, height }] = useViewport();
   const [order, setOrder] = useState<{ column: Column; sign: number }>();
   const sorted = useMemo(
@@ -44,6 +51,7 @@ export function TaskTable({ batch, rows, openTask }: { batch: Batch; rows: TaskR
       ),
     [rows, order],
   );
+  useLayoutEffect(() => void ref.current?.scrollTo(0, 0), [filter, order]);
   const shown = Math.ceil(height / ROW_HEIGHT) + 2 * SPARE_ROWS;
   const first = Math.max(0, Math.min(Math.floor(top / ROW_HEIGHT) - SPARE_ROWS, sorted.length - shown));
   const sortBy = (column: Column): void =>
@@ -77,8 +85,7 @@ export function TaskTable({ batch, rows, openTask }: { batch: Batch; rows: TaskR
 }
 
 function Row({ row, batch, isOpen }: { row: TaskRow; batch: Batch; isOpen: boolean }) {
-  const doing = row.agent && batch.doing[row.agent];
-  const latest = doing ? doing.text || labelOf(doing.kind) : row.note;
+  const latest = batch.doing[row.agent ?? ""]?.text ?? row.note;
   return (
     <tr class={isOpen ? "open" : ""}>
       <td>

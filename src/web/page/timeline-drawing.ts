@@ -37,7 +37,7 @@ export function layOut(batch: Batch, all: DrawnLane[], { top, width, height }: V
     const spans: Span[] = doing ? [...lane.spans, [0, doing.kind, doing.since, batch.now - doing.since]] : lane.spans;
     return { lane, spans, y: AXIS_HEIGHT + (first + at) * laneHeight - scrolled };
   });
-  const labelWidth = laneHeight < LANE_HEIGHT ? RIGHT_MARGIN : Math.min(230, width / 4);
+  const labelWidth = laneHeight < LANE_HEIGHT ? RIGHT_MARGIN : Math.min(190, width / 4);
   const origin = batch.lanes.reduce((earliest, lane) => Math.min(earliest, lane.from), from);
   const pixelsPerMs = (width - labelWidth - RIGHT_MARGIN) / Math.max(1, to - from);
   return { lanes, laneHeight, labelWidth, width, height, origin, from, pixelsPerMs };

@@ -17,13 +17,26 @@ export function Timeline({ batch, lanes, openTask }: { batch: Batch; lanes: Draw
 
   // Like a log, it stays with the newest lanes of a running batch until it is scrolled away from them.
   const fullHeight = fitsAll ? 0 : AXIS_HEIGHT + lanes.length * LANE_HEIGHT + 4;
-  const earlierHeight = useRef(0);
+  const isFollowing = useRef(true);
+  useLayoutEffect(() => {
+    if (isFollowing.current && batch.state === "running") ref.current?.scrollTo(0, fullHeight);
+  }, [fullHeight, viewport.height]);
+  const lastTop = useRef(0);
+  const onScroll = ({ currentTarget }: Event): void => {
+    const { scrollTop, scrollHeight, clientHeight } = currentTarget as HTMLElement;
+    if (scrollTop + clientHeight >= scrollHeight - LANE_HEIGHT) isFollowing.current = true;
+    else if (scrollTop < lastTop.current) isFollowing.current = false;
+    lastTop.current = scrollTop;
+  };
+
   useLayoutEffect(() => {
     const element = ref.current;
-    const wasAtEnd = element && element.scrollTop + element.clientHeight >= earlierHeight.current - LANE_HEIGHT;
-    if (wasAtEnd && batch.state === "running") element.scrollTop = fullHeight;
-    earlierHeight.current = fullHeight;
-  }, [fullHeight]);
+    const y = LANE_HEIGHT * lanes.findIndex(({ task }) => task === openTask);
+    if (!element || y < 0) return;
+    isFollowing.current = false;
+    const room = element.clientHeight - AXIS_HEIGHT - LANE_HEIGHT;
+    if (y < element.scrollTop || y > element.scrollTop + room) element.scrollTo(0, y - room / 2);
+  }, [openTask]);
 
   const hit = pointer && hitTest(scene, pointer.x, pointer.y);
   const openAt = ({ offsetX, offsetY }: MouseEvent): void => {
@@ -33,7 +46,7 @@ export function Timeline({ batch, lanes, openTask }: { batch: Batch; lanes: Draw
   };
   return (
     <div class="timeline">
-      <div class="lanes" ref={ref}>
+      <div class="lanes" ref={ref} onScroll={onScroll}>
         <div style={{ height: `${fullHeight}px` }}>
           <canvas
             ref={canvas}
@@ -47,7 +60,7 @@ export function Timeline({ batch, lanes, openTask }: { batch: Batch; lanes: Draw
       </div>
       <label>
         <input type="checkbox" onChange={({ currentTarget }) => setFitsAll(currentTarget.checked)} />
-        Fit all {lanes.length}
+        Fit all {lanes.length} agents
       </label>
       {hit && (
         <div
