@@ -1,7 +1,6 @@
 // A batch's client asks for its progress, and hears no events unless it wants them: those of 500 agents would swamp it.
 import type { Batch } from "../batch/batch.ts";
 import { Fault } from "../core/fault.ts";
-import { printable } from "../core/text.ts";
 import { loadSettings } from "../settings/load.ts";
 import type { Handlers } from "./handlers.ts";
 import type { Visitor } from "./visitor.ts";
@@ -13,10 +12,10 @@ function batchOf(id: string, visitor: Visitor): Batch {
 }
 
 /** A batch that hosts itself is resized as a daemon is. Where files cannot be watched, it keeps its sizes. */
-async function followWhileRunning(batch: Batch, { host }: Visitor, hearsEvents = false): Promise<void> {
+async function followWhileRunning(batch: Batch, { host }: Visitor): Promise<void> {
   const { followSettings } = await import("./follow-settings.ts");
   const sizes = () => loadSettings(batch.crew.setup.loaded.context, host.home).settings.concurrency;
-  const stop = followSettings(host, sizes, (text) => hearsEvents || process.stderr.write(`${printable(text)}\n`));
+  const stop = followSettings(host, sizes, host.log);
   await batch.idle();
   stop();
 }
@@ -29,7 +28,7 @@ export const batchHandlers = {
     if (hearsEvents) visitor.attach(spec.id, hold, false);
     else visitor.keep(spec.id, hold);
     if (!visitor.host.isDaemon && !(await started).isAttached)
-      followWhileRunning(hold.resident, visitor, hearsEvents).catch(() => {});
+      followWhileRunning(hold.resident, visitor).catch(() => {});
     return started;
   },
   async "batch.join"({ id }, visitor) {

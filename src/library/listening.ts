@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import { type Ask, questionListener } from "../client/questions.ts";
 import { stoppable } from "../core/waiting.ts";
 import type { Connection } from "../daemon/connection.ts";
@@ -34,6 +35,8 @@ export class Listening {
   async during<T>(id: string, work: Promise<T>, signal = new AbortController().signal): Promise<T> {
     // It fails only when the work has already ended.
     const stop = (): void => void this.connection.call("cancel", { id }).catch(() => {});
+    // One signal may serve any number of calls, and Node would print a warning past ten.
+    setMaxListeners(0, signal);
     this.stop = stop;
     if (this.failure) stop();
     try {

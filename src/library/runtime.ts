@@ -18,6 +18,7 @@ export async function startRuntime(options: RuntimeOptions): Promise<Runtime> {
   const context = contextFor(options);
   const home = stateFolder(context.env);
   const host = await startHost(home, loadSettings(context, home).settings.concurrency);
+  host.log = () => {};
   let closed: Promise<void> | undefined;
 
   function requireOpen(): void {

@@ -1,5 +1,6 @@
 import { Fault, type FaultData } from "../core/fault.ts";
 import { crewOf } from "../core/ids.ts";
+import { printable } from "../core/text.ts";
 import { Launcher } from "../launcher/launcher.ts";
 import type { Settings } from "../settings/schema.ts";
 import type { Presence } from "../state/presence.ts";
@@ -32,6 +33,7 @@ export class Orchestrator implements Services {
   readonly workers: Supervisor;
   readonly launcher = new Launcher();
   readonly inbox = new Inbox(() => this.crews());
+  log = (text: string): void => void process.stderr.write(`${printable(text)}\n`);
   private readonly tenancies = new Map<string, Tenancy>();
   private isStopping = false;
 
@@ -78,7 +80,7 @@ export class Orchestrator implements Services {
    */
   async hold<Kind extends Resident>(id: string, open: (onIdle: () => void) => Promise<Kind>): Promise<Hold<Kind>> {
     while (this.tenancies.get(id)?.closed) await this.tenancies.get(id)?.closed;
-    if (this.isStopping) throw new Fault("daemon_unavailable", "The host is stopping.", { remedy: "Try again." });
+    this.requireRunning();
     const tenancy = this.tenancies.get(id) ?? { opened: open(() => void this.closeIfUnused(id)), holds: 0 };
     this.tenancies.set(id, tenancy);
     tenancy.holds++;
@@ -88,6 +90,8 @@ export class Orchestrator implements Services {
       if (this.tenancies.get(id) === tenancy) this.tenancies.delete(id);
       throw error;
     }
+    // `stop` is about to close what was opened meanwhile, so no work may start on it.
+    this.requireRunning();
     const release = (): Promise<void> => {
       tenancy.holds--;
       return this.closeIfUnused(id);
@@ -108,6 +112,10 @@ export class Orchestrator implements Services {
     );
     this.workers.close();
     await this.launcher.close();
+  }
+
+  private requireRunning(): void {
+    if (this.isStopping) throw new Fault("daemon_unavailable", "The host is stopping.", { remedy: "Try again." });
   }
 
   private async closeIfUnused(id: string): Promise<void> {

@@ -17,4 +17,6 @@ export interface Services {
   readonly workers: Supervisor;
   readonly launcher: Launcher;
   readonly inbox: Inbox;
+  /** For trouble in the host itself. */
+  readonly log: (text: string) => void;
 }

@@ -31,8 +31,8 @@ export function traceCrew(crew: Crew): (() => Promise<void>) | undefined {
   const { env } = crew.setup.loaded.context;
   if (isSwitchedOff(env)) return undefined;
   const problem = problemWith(env);
-  if (problem) return void process.stderr.write(`No spans are sent: ${problem}.\n`);
-  const { tracer, close } = openTracer(env);
+  if (problem) return void crew.services.log(`No spans are sent: ${problem}.`);
+  const { tracer, close } = openTracer(env, crew.services.log);
   const showsContent = env.OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT?.toLowerCase() === "true";
   const spans = new CrewSpans(tracer, showsContent);
   crew.events.on("event", (event) => {

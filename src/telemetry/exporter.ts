@@ -5,7 +5,6 @@ import { OTLPTraceExporter } from "@opentelemetry/exporter-trace-otlp-http";
 import { resourceFromAttributes } from "@opentelemetry/resources";
 import { BatchSpanProcessor, type SpanExporter, TracerProvider } from "@opentelemetry/sdk-trace";
 import { version } from "../core/installation.ts";
-import { printable } from "../core/text.ts";
 
 type Environment = Readonly<Record<string, string | undefined>>;
 
@@ -32,7 +31,7 @@ export function problemWith(env: Environment): string | undefined {
 }
 
 /** `close` sends what is left, and never rejects. */
-export function openTracer(env: Environment): { tracer: Tracer; close(): Promise<void> } {
+export function openTracer(env: Environment, log: (text: string) => void): { tracer: Tracer; close(): Promise<void> } {
   const url = urlOf(env);
   const otlpExporter = new OTLPTraceExporter({
     url,
@@ -50,8 +49,7 @@ export function openTracer(env: Environment): { tracer: Tracer; close(): Promise
       otlpExporter.export(spans, (result) => {
         if (result.code !== ExportResultCode.SUCCESS && !hasWarned) {
           hasWarned = true;
-          const warning = `Spans could not be sent to ${new URL(url).origin}: ${result.error?.message}`;
-          process.stderr.write(`${printable(warning)}\n`);
+          log(`Spans could not be sent to ${new URL(url).origin}: ${result.error?.message}`);
         }
         done(result);
       }),

@@ -39,7 +39,10 @@ test("runtimes share a process, each reachable from the CLI, and leave it as the
       const statuses = cancelled.map(({ status }) => status);
       return { statuses, answers: [survivor.answer.trim(), resumed.answer.trim()], before, after: snapshot() };
     },
-    { env: { CLI, LANGSMITH_TRACING: "false" }, imports: { child: "node:child_process", util: "node:util" } },
+    {
+      env: { CLI, LANGSMITH_TRACING: "false", OTEL_EXPORTER_OTLP_ENDPOINT: "no address" },
+      imports: { child: "node:child_process", util: "node:util" },
+    },
   );
   expect(seen).toMatchObject({ statuses: ["interrupted", "interrupted"], answers: ["r0", "later"] });
   expect(seen.after).toEqual(seen.before);

@@ -129,6 +129,28 @@ test("a signal or close interrupts a turn, which can be steered and resumed", as
   expect(world.exists("made")).toBe(true);
 });
 
+test("one signal stops many runs, and closing while work starts leaves nothing running", async () => {
+  const statuses = await runProgram(createWorld({ model: await startModel(never) }), async ({ createRuntime }) => {
+    const runtime = await createRuntime();
+    const stop = new AbortController();
+    let started = 0;
+    const onEvent = ({ type }) => type === "agent.started" && ++started === 12 && stop.abort();
+    const runs = await Promise.all(
+      Array.from({ length: 12 }, () => runtime.run("Wait", { signal: stop.signal, onEvent })),
+    );
+    await runtime.close();
+    for (const ticks of [0, 1, 2, 4]) {
+      const brief = await createRuntime();
+      const work = Promise.allSettled([brief.batch([`Wait ${ticks}`]), brief.run("Wait")]);
+      for (let tick = 0; tick < ticks; tick++) await new Promise(setImmediate);
+      await brief.close();
+      await work;
+    }
+    return runs.map(({ status }) => status);
+  });
+  expect(statuses).toEqual(Array(12).fill("interrupted"));
+});
+
 test("bad options, settings and tools are refused by name", async () => {
   const messages = await runProgram(createWorld(), async ({ createRuntime }) => {
     const tool = { name: "Read", description: "Mine.", input: { type: "object" }, run: () => "" };
