@@ -3,6 +3,7 @@ import { chmodSync, copyFileSync, readdirSync, readFileSync, rmSync, writeFileSy
 import { type BuildOptions, build, type Plugin } from "esbuild";
 import { hashOf } from "../src/core/text.ts";
 import { extractPrices } from "./extract-prices.ts";
+import { trimLibraries } from "./trim-libraries.ts";
 
 /** What every run needs goes into the bundles; all other packages load from node_modules on first use. */
 const BUNDLED_PACKAGES = new Set([
@@ -42,15 +43,10 @@ const common: BuildOptions = {
   logLevel: "warning",
 };
 
-const modelLibraries: Plugin = {
-  name: "model-libraries",
-  setup({ onLoad, onResolve }) {
-    onResolve({ filter: /^@langchain\/anthropic$/ }, () => ({ path: "./anthropic.cjs", external: true }));
-    // The OpenAI SDK formats log details even with logging off, and to do so loads undici: 20 to 50 ms of each start.
-    onLoad({ filter: /openai\/internal\/utils\/log\.mjs$/ }, ({ path }) => ({
-      contents: readFileSync(path, "utf8").replace("formatRequestDetails = (details) => {", "$& return details;"),
-    }));
-  },
+const anthropicApart: Plugin = {
+  name: "anthropic-apart",
+  setup: ({ onResolve }) =>
+    onResolve({ filter: /^@langchain\/anthropic$/ }, () => ({ path: "./anthropic.cjs", external: true })),
 };
 
 /** The CommonJS build of tsx's API cannot find its own loader, so an ES module of ours reaches the other build. */
@@ -99,12 +95,26 @@ await Promise.all([
       "library.bundle": "src/library/runtime.ts",
     },
     ...minified,
-    plugins: [modelLibraries, tsxAsModule],
+    plugins: [anthropicApart, trimLibraries, tsxAsModule],
   }),
-  build({ ...common, ...minified, entryPoints: { "anthropic.bundle": "@langchain/anthropic" }, external: [] }),
+  build({
+    ...common,
+    ...minified,
+    entryPoints: { "anthropic.bundle": "@langchain/anthropic" },
+    external: [],
+    plugins: [trimLibraries],
+  }),
   build(libraryEntry),
 ]);
 copyFileSync("src/library/api.ts", "dist/index.d.ts");
+
+// As src/boot/load-bundle.ts runs them. One character beyond ASCII would double the memory that the source takes.
+for (const name of ["cli", "worker", "anthropic"]) {
+  const file = `dist/${name}.bundle.cjs`;
+  const escaped = (char: string): string => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  const source = readFileSync(file, "utf8").replace(/[\u0080-\uffff]/g, escaped);
+  writeFileSync(file, `(function(module,exports,require,__filename){${source}\n})`);
+}
 
 // Names the code caches, and lets a client tell that a running daemon is of another build.
 const bundles = readdirSync("dist").filter((name) => name.endsWith(".bundle.cjs"));

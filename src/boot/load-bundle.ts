@@ -19,8 +19,7 @@ export function loadBundle(name: string, variant: string): Bundle {
   const prefix = `${name}-${variant}-${process.version}-`;
   const cacheFile = join(folder, prefix + BUILD_ID);
   const cachedData = optional(() => readFileSync(cacheFile));
-  const source = `(function(module,exports,require,__filename){${readFileSync(filename, "utf8")}\n})`;
-  const script = new Script(source, { filename, cachedData });
+  const script = new Script(readFileSync(filename, "latin1"), { filename, cachedData });
   const module = { exports: {} };
   script.runInThisContext()(module, module.exports, createRequire(filename), filename);
 
