@@ -14,6 +14,7 @@ import { notRunning } from "../orchestrator/session.ts";
 import { agentsOf } from "../orchestrator/status.ts";
 import type { ClientContext } from "../settings/client-context.ts";
 import type { CustomTool } from "../tools/custom-tool.ts";
+import type { OpenDispatch, Run } from "./dispatch.ts";
 import { newLabel } from "./identity.ts";
 import { type Entry, Ledger } from "./ledger.ts";
 import { placeTasks } from "./placement.ts";
@@ -24,7 +25,6 @@ import { Scheduler } from "./scheduler.ts";
 import type { BatchSpec } from "./spec.ts";
 import type { BatchSummary } from "./tally.ts";
 import { fingerprintOf, type Task } from "./task.ts";
-import type { TaskRun } from "./task-run.ts";
 import { Workshop } from "./workshop.ts";
 
 export function holdBatch(
@@ -77,7 +77,7 @@ export class Batch implements Resident {
   }
 
   /** Resolves once all is checked and the first tasks have started. When it throws, nothing has run. */
-  async start(spec: BatchSpec, context: ClientContext): Promise<BatchStart> {
+  async start(spec: BatchSpec, context: ClientContext, openDispatch?: OpenDispatch): Promise<BatchStart> {
     if (this.isUnderReview) {
       throw new Fault("busy", `${this.crew.id} is being landed or cleaned.`, {
         remedy: "Try again when that is done.",
@@ -88,7 +88,7 @@ export class Batch implements Resident {
       return { isAttached: true, notices: [] };
     }
     const notices: string[] = [];
-    this.starting = this.begin(spec, context, notices);
+    this.starting = this.begin(spec, context, notices, openDispatch);
     this.current = this.latest = this.starting
       .then(async ({ summary }) => {
         const { counts, total } = await summary;
@@ -150,6 +150,7 @@ export class Batch implements Resident {
       for (const [paused, { resolve }] of pauses) if (isWithin(paused, id) && pauses.delete(paused)) resolve();
       this.scheduler?.fill();
     }
+    this.scheduler?.dispatch?.passOnOrders();
   }
 
   async send(id: string, text: string): Promise<void> {
@@ -158,6 +159,7 @@ export class Batch implements Resident {
     if (scheduler && id === crew.id) {
       crew.record(id, { type: "batch.steered", text });
       for (const run of scheduler.running.values()) run?.catchUp();
+      scheduler.dispatch?.passOnOrders();
     } else if (!(this.runOf(id) ?? crew.agents.get(id))?.steer(text)) throw notRunning(id);
     await crew.journal.synced();
   }
@@ -176,11 +178,16 @@ export class Batch implements Resident {
     await this.idle();
   }
 
-  private runOf(agentId: string): TaskRun | undefined {
+  private runOf(agentId: string): Run | undefined {
     return [...(this.scheduler?.running.values() ?? [])].find((run) => run?.entry.started.agentId === agentId);
   }
 
-  private async begin(spec: BatchSpec, context: ClientContext, notices: string[]): Promise<Scheduler> {
+  private async begin(
+    spec: BatchSpec,
+    context: ClientContext,
+    notices: string[],
+    openDispatch?: OpenDispatch,
+  ): Promise<Scheduler> {
     const { crew, ledger } = this;
     const { tasks, name, attempts, retryModel } = spec;
     crew.reconfigure(context);
@@ -192,7 +199,9 @@ export class Batch implements Resident {
       if (!entry || !isSuccess(entry.status) || entry.setAside) return true;
       return entry.started.fingerprint !== fingerprintOf(task, spec.schema) || !finished.push(entry);
     });
-    for (const model of new Set(todo.flatMap(({ model }) => [model, retryModel ?? model]))) crew.setup.model(model);
+    // Workers have their own models and sandboxes.
+    const here = openDispatch ? [] : todo;
+    for (const model of new Set(here.flatMap(({ model }) => [model, retryModel ?? model]))) crew.setup.model(model);
     const schema = spec.schema === undefined ? undefined : await compileAnswerSchema(spec.schema);
     const share = checkedShare([...crew.setup.settings.batch.share, ...spec.share]);
     const label = ledger.started?.label ?? newLabel(name);
@@ -202,22 +211,28 @@ export class Batch implements Resident {
     for (const checkout of ledger.checkouts) await workshop.sweep(checkout, ledger).catch(() => {});
     // So that a server which is missing is named before the tasks run without it.
     await Promise.race([crew.loading, stopped.promise]);
-    notices.push(...crew.setup.notices, ...(await this.noticesFor(todo, finished.length)), ...placement.notices);
+    notices.push(
+      ...crew.setup.notices,
+      ...(await this.noticesFor(todo, finished.length, here.length > 0)),
+      ...placement.notices,
+    );
 
-    const results = new Results(crew.services.home, spec);
     await crew.journal.written();
+    const rules = { crew, ledger, workshop, attempts, retryModel, schema };
+    const dispatch = await openDispatch?.(rules, spec, todo, placement);
+    notices.push(...(dispatch?.notices ?? []));
+    const results = new Results(crew.services.home, spec);
     await results.open(finished);
     crew.record(crew.id, { type: "batch.started", name, label, total: tasks.length, share });
     await crew.journal.written();
     this.note("unfinished");
     if (spec.waitsForApprovals) crew.answerers.add(this);
     else crew.answerers.delete(this);
-    const rules = { crew, ledger, workshop, attempts, retryModel, schema };
-    this.scheduler = new Scheduler(rules, spec, todo, placement, results);
+    this.scheduler = new Scheduler(rules, spec, todo, placement, results, dispatch);
     return this.scheduler;
   }
 
-  private async noticesFor(todo: readonly Task[], finished: number): Promise<string[]> {
+  private async noticesFor(todo: readonly Task[], finished: number, runsHere: boolean): Promise<string[]> {
     const { mode, policy } = this.crew.setup;
     const notices = [];
     if (this.ledger.entries.size > 0) {
@@ -226,7 +241,7 @@ export class Batch implements Resident {
       notices.push(`Resuming: ${plural(finished, "task")} already succeeded, ${rest}. --fresh starts over.`);
     }
     for (const text of this.ledger.corrections) notices.push(`Tasks are still told: ${oneLine(text, 200)}`);
-    if (mode === "auto" && todo.length > 0 && !(await policy.canConfine())) {
+    if (mode === "auto" && runsHere && !(await policy.canConfine())) {
       notices.push(
         "There is no sandbox here: agents may edit files, their commands need --allow, and checks run unconfined.",
       );

@@ -9,6 +9,8 @@ export type CheckFailure = NonNullable<EventOf<"task.checked">["failure"]>;
 /** What a task needs in order to go on. It is dropped when the task ends. */
 export interface Progress {
   isPrepared: boolean;
+  /** It was handed to a queue, so its worktree is a worker's. */
+  isQueued?: boolean;
   isChecking: boolean;
   failedChecks: number;
   /** The check of the agent's latest answer, once it has run. */
@@ -71,6 +73,7 @@ export class Ledger {
       case "task.ended":
         this.end(record, forget);
         return;
+      case "task.queued":
       case "task.prepared":
       case "task.steered":
       case "task.checking":
@@ -148,7 +151,8 @@ function advance(entry: Entry, record: JournalRecord): void {
   if (record.type === "task.prepared") {
     progress.isPrepared = true;
     entry.base = record.base;
-  } else if (record.type === "task.steered") progress.corrections = record.count;
+  } else if (record.type === "task.queued") progress.isQueued = true;
+  else if (record.type === "task.steered") progress.corrections = record.count;
   else if (record.type === "task.checking") progress.isChecking = true;
   else if (record.type === "task.checked") {
     progress.verdict = record.failure ?? "passed";

@@ -3,8 +3,8 @@ import type { Usage } from "../core/usage.ts";
 import { openCall } from "../journal/agent-state.ts";
 import type { Group, TaskStatus } from "../journal/batch-records.ts";
 import type { Crew } from "../orchestrator/crew.ts";
+import type { Run } from "./dispatch.ts";
 import type { Scheduler } from "./scheduler.ts";
-import type { TaskRun } from "./task-run.ts";
 
 const TASKS_SHOWN = 8;
 
@@ -16,6 +16,8 @@ export interface BatchProgress {
   running: number;
   /** `concurrency.tasks`. */
   slots: number;
+  /** How many wait in a queue for a worker. */
+  queued: number;
   /** Calls that wait for a person. */
   questions: number;
   isPaused: boolean;
@@ -28,16 +30,19 @@ export interface BatchProgress {
 
 export function progressOf(crew: Crew, { spec, results: { tally }, running, startedAt }: Scheduler): BatchProgress {
   const doing = [];
+  let queued = 0;
   for (const run of running.values()) {
-    if (run) doing.push({ id: run.task.id, agentId: run.entry.started.agentId, text: describe(run) });
-    if (doing.length === TASKS_SHOWN) break;
+    if (run?.isQueued) queued++;
+    else if (run && doing.length < TASKS_SHOWN)
+      doing.push({ id: run.task.id, agentId: run.entry.started.agentId, text: describe(run) });
   }
   return {
     total: spec.tasks.length,
     counts: { ...tally.counts },
     earlier: tally.earlier,
-    running: running.size,
     slots: crew.setup.settings.concurrency.tasks,
+    running: running.size - queued,
+    queued,
     questions: crew.services.inbox.questionsOf(crew.id).length,
     isPaused: crew.pauses.has(crew.id),
     usage: crew.history.spent,
@@ -47,7 +52,7 @@ export function progressOf(crew: Crew, { spec, results: { tally }, running, star
   };
 }
 
-function describe({ agent, activity = agent?.activity }: TaskRun): string {
+export function describe({ agent, activity = agent?.activity }: Run): string {
   if (!activity) return "starting";
   const { kind, detail, callId } = activity;
   const call = agent && kind === "tool" && openCall(agent.state, callId)?.call;

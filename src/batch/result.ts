@@ -22,3 +22,10 @@ const TEST_NAME = /(^|[/._-])(tests?|spec|conftest)\.[^/]+$|(^|\/)test[_-][^/]+$
 
 /** By the naming habits of the common test runners. */
 export const isTestFile = (path: string): boolean => TEST_FOLDER.test(path) || TEST_NAME.test(path);
+
+/** Notes what a reviewer should know of its `changedFiles`. They are `isComplete` unless changes may have gone unseen. */
+export function remarkOnChanges(result: TaskResult, isComplete: boolean): void {
+  const tests = result.changedFiles.filter(isTestFile);
+  if (tests.length > 0) result.changedTestFiles = tests;
+  if (result.changedFiles.length === 0 && isComplete) result.changedNothing = true;
+}

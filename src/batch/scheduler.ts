@@ -4,6 +4,7 @@ import { clipMiddle, oneLine } from "../core/text.ts";
 import { deferred } from "../core/waiting.ts";
 import type { HostEvent } from "../orchestrator/events.ts";
 import type { Stats } from "../stats/time-sheet.ts";
+import type { Dispatch, Run } from "./dispatch.ts";
 import { integrationBranch, tipOf } from "./git/branches.ts";
 import type { Entry } from "./ledger.ts";
 import type { Placement } from "./placement.ts";
@@ -25,7 +26,7 @@ const STARTS_PER_TICK = 32;
 export class Scheduler {
   readonly startedAt = Date.now();
   /** By task id. A task is here from its turn on, and has a run once any earlier start has been put away. */
-  readonly running = new Map<string, TaskRun | undefined>();
+  readonly running = new Map<string, Run | undefined>();
   /** Never rejects. */
   readonly summary: Promise<BatchSummary>;
   private readonly drained = deferred();
@@ -43,13 +44,15 @@ export class Scheduler {
     todo: readonly Task[],
     private readonly placement: Placement,
     readonly results: Results,
+    readonly dispatch?: Dispatch,
   ) {
     this.queue = new TaskQueue(todo, placement.exclusiveFolderOf);
     this.watchdog = new Watchdog(spec.keepsGoing);
     this.startsLeft = Math.min(spec.canary ?? todo.length, todo.length);
     this.stopTiming = keepTime(rules.crew);
     rules.crew.events.on("event", this.countNotice, this);
-    this.summary = this.drained.promise.then(() => this.finish());
+    this.summary = this.drained.promise.then(() => dispatch?.close()).then(() => this.finish());
+    dispatch?.start();
     this.fill();
   }
 
@@ -106,7 +109,7 @@ export class Scheduler {
     if (this.isCancelled || !entry.progress) return;
     const { crew } = this.rules;
     crew.record(crew.id, { type: "task.admitted", id: task.id, agentId: entry.started.agentId, waits });
-    const run = new TaskRun(this.rules, task, entry, entry.progress);
+    const run = this.dispatch?.runOf(task) ?? new TaskRun(this.rules, task, entry, entry.progress);
     this.running.set(task.id, run);
     this.settle(task, await run.run(this.inheritanceOf(task, entry)));
   }
@@ -123,8 +126,10 @@ export class Scheduler {
     if (earlier?.progress) {
       const worktree =
         checkout && earlier.progress.isPrepared && (await workshop.worktree(checkout, earlier.started.agentId));
-      if (isSame && (!worktree || worktree.exists)) return earlier;
-      const why = isSame ? "Its worktree is gone." : "The task changed before it was finished.";
+      const { isQueued, isPrepared } = earlier.progress;
+      const isAtHand = this.dispatch ? isQueued || !isPrepared : !isQueued && (!worktree || worktree.exists);
+      if (isSame && isAtHand) return earlier;
+      const why = isSame ? "Its worktree is gone, or on another machine." : "The task changed before it was finished.";
       await new TaskRun(this.rules, task, earlier, earlier.progress).abandon(why);
       if (earlier.progress) throw cannotSave(id);
     }
@@ -193,6 +198,7 @@ export class Scheduler {
     const last = this.stoppedBy && left.at(-1);
     if (last)
       crew.record(crew.id, { type: "time.spent", kind: "wait", durationMs: 0, waits: this.queue.waitsOf(last) });
+    const width = Math.min(crew.setup.settings.concurrency.tasks, this.dispatch?.width || Infinity);
     const summary = {
       id: crew.id,
       total: spec.tasks.length,
@@ -207,8 +213,7 @@ export class Scheduler {
       durationMs: Date.now() - this.startedAt,
       results: results.path,
       stoppedBy: this.stoppedBy,
-      canary:
-        spec.canary && !this.stoppedBy ? tally.project(left.length, crew.setup.settings.concurrency.tasks) : undefined,
+      canary: spec.canary && !this.stoppedBy ? tally.project(left.length, width) : undefined,
     };
     const stats = this.stopTiming();
     crew.record(crew.id, { type: "batch.ended", summary });

@@ -20,5 +20,7 @@ export const BatchSpec = z.object({
   keepsGoing: z.boolean(),
   waitsForApprovals: z.boolean(),
   replay: z.string().optional(),
+  /** The URL of the Redis whose workers run the tasks. It may hold a password. */
+  queue: z.string().optional(),
 });
 export type BatchSpec = z.infer<typeof BatchSpec>;

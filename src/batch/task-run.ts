@@ -12,9 +12,8 @@ import type { Crew } from "../orchestrator/crew.ts";
 import type { Activity } from "../orchestrator/events.ts";
 import { Stopwatch } from "../orchestrator/stopwatch.ts";
 import { Budget } from "../orchestrator/traffic/budget.ts";
-import { filesChanged, setBranch, taskBranch } from "./git/branches.ts";
 import type { CheckFailure, Entry, Ledger, Progress } from "./ledger.ts";
-import { bareResult, isTestFile } from "./result.ts";
+import { bareResult, remarkOnChanges } from "./result.ts";
 import type { Task } from "./task.ts";
 import type { Site, Workshop } from "./workshop.ts";
 
@@ -229,21 +228,14 @@ export class TaskRun {
       const saved = await worktree.commit(message.replaceAll("\0", ""), [...progress.writtenFiles]);
       commit = saved.commit;
       if (saved.unsaved.length > 0) result.keptWorktree = worktree.path;
-      if (commit !== entry.base) {
-        result.branch = taskBranch(this.rules.workshop.label, task.id, entry.started.round);
-        await setBranch(worktree.repository, result.branch, commit);
-        result.changedFiles = await filesChanged(worktree.repository, entry.base, commit);
-      }
+      Object.assign(result, await this.rules.workshop.branch(worktree.repository, entry.started, entry.base, commit));
     }
-    const tests = result.changedFiles.filter(isTestFile);
-    if (tests.length > 0) result.changedTestFiles = tests;
-    const isCertain = worktree ? !result.keptWorktree : !progress.hasActedUnseen;
-    if (result.changedFiles.length === 0 && isCertain) result.changedNothing = true;
+    remarkOnChanges(result, worktree ? !result.keptWorktree : !progress.hasActedUnseen);
     return commit;
   }
 }
 
-function endingFor(error: unknown): Ending {
+export function endingFor(error: unknown): Ending {
   const fault = faultData(error);
   const isResumable = fault.code === "cancelled" || fault.code === "launcher_lost" || HALTING_CODES.has(fault.code);
   const gist = error instanceof Fault && typeof error.cause === "string" ? error.cause : undefined;

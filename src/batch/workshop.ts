@@ -2,12 +2,14 @@ import { realpathSync } from "node:fs";
 import { basename } from "node:path";
 import { Fault } from "../core/fault.ts";
 import { oneLine } from "../core/text.ts";
+import type { TaskResult } from "../journal/batch-records.ts";
 import type { Crew } from "../orchestrator/crew.ts";
 import { maskedText } from "../orchestrator/mask-keys.ts";
 import type { Stopwatch } from "../orchestrator/stopwatch.ts";
 import type { Policy } from "../permissions/policy.ts";
 import { ensureStateFolder } from "../state/folders.ts";
 import { UNATTENDED } from "../tools/bash.ts";
+import { filesChanged, setBranch, taskBranch } from "./git/branches.ts";
 import { Repository, withoutGitLocation } from "./git/repository.ts";
 import { share } from "./git/sharing.ts";
 import { Worktree } from "./git/worktree.ts";
@@ -40,6 +42,8 @@ export class Workshop {
     private readonly crew: Crew,
     readonly label: string,
     private readonly share: readonly string[],
+    /** For commands that are not the user's own: `setup` too runs in the sandbox, whatever the mode. */
+    private readonly confinesAll = false,
   ) {}
 
   repository(checkout: string): Promise<Repository> {
@@ -76,7 +80,7 @@ export class Workshop {
     const { task, worktree } = site;
     if (!worktree) return this.setUp(site).then(() => undefined);
     // Setup needs the network, so it is not confined, and so must be over before anything that agents wrote arrives.
-    const setsUpFirst = task.setup !== undefined && (await this.policyAt(site).canConfine());
+    const setsUpFirst = task.setup !== undefined && !this.confinesAll && (await this.policyAt(site).canConfine());
     const { head } = worktree.repository;
     const [first = head, ...rest] = setsUpFirst ? [head, ...commits] : commits;
     // A checkout is as heavy as a build, so hundreds at once would only slow each other.
@@ -114,9 +118,27 @@ export class Workshop {
   /** Runs the task's check, inside the sandbox where there is one. */
   async verify(site: Site): Promise<CheckFailure | undefined> {
     if (site.task.verify === undefined) return undefined;
-    const failure = await this.run(site, "The check", site.task.verify, await this.policyAt(site).canConfine());
+    const failure = await this.run(
+      site,
+      "The check",
+      site.task.verify,
+      this.confinesAll || (await this.policyAt(site).canConfine()),
+    );
     await site.worktree?.leaveOutNewFiles();
     return failure;
+  }
+
+  /** Puts a task's work on its own branch, if it did any. */
+  async branch(
+    repository: Repository,
+    { id, round }: Entry["started"],
+    base: string,
+    commit: string,
+  ): Promise<Pick<TaskResult, "branch" | "changedFiles">> {
+    if (commit === base) return { branch: null, changedFiles: [] };
+    const branch = taskBranch(this.label, id, round);
+    await setBranch(repository, branch, commit);
+    return { branch, changedFiles: await filesChanged(repository, base, commit) };
   }
 
   private nameFor(user: string): string {
@@ -130,7 +152,7 @@ export class Workshop {
 
   private async setUp(site: Site): Promise<void> {
     if (site.task.setup === undefined) return;
-    const failure = await this.run(site, "Setup", site.task.setup, false);
+    const failure = await this.run(site, "Setup", site.task.setup, this.confinesAll);
     if (failure) throw new Fault("setup_failed", failure.error, { remedy: "", cause: failure.cause });
     await site.worktree?.leaveOutChanges();
   }

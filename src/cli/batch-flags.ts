@@ -23,6 +23,7 @@ export interface BatchFlags extends SharedFlags {
   detach?: boolean;
   waitForApprovals?: boolean;
   replay?: string;
+  queue?: string;
 }
 
 export const withBatchFlags = (command: Command): Command =>
@@ -49,5 +50,6 @@ export const withBatchFlags = (command: Command): Command =>
     .option("--keep-going", "go on even if the first tasks all fail for one cause")
     .option("--fresh", "start over as a new batch; earlier branches stay")
     .option("--detach", "hand the batch to the daemon, and return")
+    .option("--queue <url>", "have `runtime worker` processes run the tasks, through this redis:// or rediss:// URL")
     .option("--wait-for-approvals", "calls that need approval wait for `runtime approve`, instead of being denied")
     .addOption(replayOption());

@@ -45,6 +45,11 @@ export function program(): Command {
       "runtime batch tasks.csv --verify 'npm test' --budget 20 --out results.jsonl",
     ),
   ).action(async (file, flags) => (await import("./commands/batch.ts")).batch(file, flags));
+  define(root, "worker", "Run the tasks of batches that were given --queue", "runtime worker --queue redis://build-1")
+    .requiredOption("--queue <url>", "a redis:// or rediss:// URL")
+    .option("--concurrency <n>", "how many tasks run at once", wholeNumber)
+    .option("--lease <seconds>", "how long after this worker dies its tasks start elsewhere", wholeNumber, 30)
+    .action(async (flags) => (await import("./commands/worker.ts")).worker(flags));
   define(root, "acp", "Serve an editor over the Agent Client Protocol, on stdio", "runtime acp --mode edits").action(
     async (flags) => (await import("./commands/acp.ts")).acp(flags),
   );

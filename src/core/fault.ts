@@ -28,6 +28,7 @@ export type FaultCode =
   | "journal_damaged"
   | "journal_unwritable"
   | "launcher_lost"
+  | "queue_failed"
   | "results_unwritable"
   | "setup_failed"
   | "tool_failed"

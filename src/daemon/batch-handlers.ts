@@ -23,8 +23,9 @@ async function followWhileRunning(batch: Batch, { host }: Visitor): Promise<void
 export const batchHandlers = {
   async "batch.start"({ spec, context, hearsEvents }, visitor) {
     const { holdBatch } = await import("../batch/batch.ts");
+    const queue = spec.queue === undefined ? undefined : await import("../queue/submitter/dispatcher.ts");
     const hold = await holdBatch(visitor.host, spec.id, context, spec.replay, visitor.tools);
-    const started = hold.resident.start(spec, context);
+    const started = hold.resident.start(spec, context, queue?.openDispatcher);
     if (hearsEvents) visitor.attach(spec.id, hold, false);
     else visitor.keep(spec.id, hold);
     if (!visitor.host.isDaemon && !(await started).isAttached)

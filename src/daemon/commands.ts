@@ -15,6 +15,7 @@ const context: z.ZodType<ClientContext> = z.object({
   configFile: z.string().optional(),
   flags,
   isTrusting: z.boolean(),
+  secrets: z.array(z.string()).optional(),
 });
 
 const order = z.discriminatedUnion("kind", [

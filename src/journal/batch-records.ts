@@ -85,6 +85,10 @@ export const BATCH_EVENTS = [
   }),
   /** Its turn has come, in this run. `waits` is what kept it from starting. */
   event("task.admitted", { id: z.string(), agentId: z.string(), waits: timed.waits }),
+  /** It is about to be handed to a queue as `job`, to start from the commit `head`. */
+  event("task.queued", { id: z.string(), job: z.string(), head: z.string() }),
+  /** A worker has begun that job. The task's records from here on are the worker's, in its order. */
+  event("task.taken", { id: z.string(), worker: z.string(), lease: z.number() }),
   /** Its worktree is ready, at the commit `base`, and its setup command has succeeded. */
   event("task.prepared", { id: z.string(), base: z.string().optional(), ...timed }),
   /** Its agent has been given this many of the batch's corrections. */

@@ -19,7 +19,7 @@ import { maskKeys } from "./mask-keys.ts";
 import { acquire, type Release } from "./pools.ts";
 import type { Services } from "./services.ts";
 import { Setup } from "./setup.ts";
-import { Budget } from "./traffic/budget.ts";
+import { Budget, type BudgetLimits } from "./traffic/budget.ts";
 
 export interface CrewOptions {
   id: string;
@@ -31,6 +31,8 @@ export interface CrewOptions {
   tools?: readonly CustomTool[];
   /** Whoever opens it can answer, so its own agent may ask them questions. */
   canAnswer?: boolean;
+  /** Makes its budget, where that is shared with other processes. */
+  makeBudget?(limits: BudgetLimits): Budget;
   /** Sees each stored record once it has been applied, and may `forget` the agents that are done with. */
   onStored?(record: JournalRecord, history: History): void;
 }
@@ -88,7 +90,7 @@ export class Crew {
 
   private constructor(
     readonly services: Services,
-    { id, isInteractive, tools = [] }: CrewOptions,
+    { id, isInteractive, tools = [], makeBudget }: CrewOptions,
     public setup: Setup,
     readonly history: History,
     private readonly claim: Claim,
@@ -97,7 +99,7 @@ export class Crew {
     this.id = id;
     this.isInteractive = isInteractive;
     this.journal = new Journal(journalFile(services.home, id));
-    this.budget = new Budget(budgetLimits(setup), history.spent);
+    this.budget = makeBudget?.(budgetLimits(setup)) ?? new Budget(budgetLimits(setup), history.spent);
     this.setups = [setup];
     if (tools.length > 0 || namesAddedTools(setup)) {
       this.loading = this.addTools(tools);

@@ -9,4 +9,6 @@ export interface ClientContext {
   flags: Record<string, unknown>;
   /** `--trust`: trust the project for this command. */
   isTrusting: boolean;
+  /** Texts to treat as keys, such as the password of a queue. */
+  secrets?: string[];
 }

@@ -36,7 +36,7 @@ export interface LoadedSettings {
 }
 
 /** Anything else is a local server's placeholder, such as "lm-studio", and would match innocent text. */
-const looksSecret = (key: string): boolean => key.length >= (/\d/.test(key) ? 8 : 12);
+export const looksSecret = (key: string): boolean => key.length >= (/\d/.test(key) ? 8 : 12);
 
 /** Reads every layer afresh. Throws `bad_settings` rather than go on with part of what the user wrote. */
 export function loadSettings(context: ClientContext, home: string): LoadedSettings {
@@ -73,7 +73,7 @@ export function loadSettings(context: ClientContext, home: string): LoadedSettin
 
   const given = [...dotEnv, ...fromEnv].map((entry) => [keyOf(entry), String(entry.value).trim()] as const);
   const keys = given.filter(([name, value]) => keyNames.includes(name) && looksSecret(value));
-  const secrets = [...new Set(keys.map(([, value]) => value))];
+  const secrets = [...new Set([...keys.map(([, value]) => value), ...(context.secrets ?? [])])];
   const isClean = ([name, value]: [string, string]): boolean =>
     !keyNames.includes(name) && !secrets.some((secret) => value.includes(secret));
   return {

@@ -15,7 +15,7 @@ const MODES_BY_RIGHTS: readonly unknown[] = ["plan", "ask", "edits", "auto", "by
 const ceiling = (value: unknown): number => (typeof value === "number" ? value : Number.POSITIVE_INFINITY);
 
 /** Whether a project's entry gives more than the user's own settings do. A key that is not known here does. */
-function widens(entry: Entry, user: readonly Entry[]): boolean {
+export function widens(entry: Entry, user: readonly Entry[]): boolean {
   const { path, value } = entry;
   const key = keyOf(entry);
   if (HARMLESS.test(key)) return false;

@@ -36,6 +36,8 @@ export interface GitOptions {
   /** A worktree to work in. Its git folder is named, never found through a `.git` file that an agent can rewrite. */
   at?: { path: string; gitFolder: string };
   stdin?: string;
+  /** A command that runs git, given as its last arguments. */
+  through?: readonly string[];
 }
 
 export const gitFailed = (what: string, { stderr, stdout, timedOut }: CommandResult): Fault =>
@@ -70,7 +72,8 @@ export class Repository {
   private readonly host: GitHost;
   private identity?: Promise<string[]>;
 
-  private constructor(checkout: string, host: GitHost) {
+  /** For plain git calls. `open` also finds its git folder and commit. */
+  constructor(checkout: string, host: GitHost) {
     this.checkout = checkout;
     this.host = { ...host, env: { ...withoutGitLocation(host.env), LC_ALL: "C", GIT_TERMINAL_PROMPT: "0" } };
   }
@@ -89,9 +92,9 @@ export class Repository {
   }
 
   /** Runs git, and leaves its exit status to the caller. */
-  attempt(args: readonly string[], { at, stdin }: GitOptions = {}): Promise<CommandResult> {
+  attempt(args: readonly string[], { at, stdin, through = [] }: GitOptions = {}): Promise<CommandResult> {
     const location = at ? [`--git-dir=${at.gitFolder}`, `--work-tree=${at.path}`] : [];
-    const argv = ["git", "--no-optional-locks", ...CONFIG, ...location, ...args];
+    const argv = [...through, "git", "--no-optional-locks", ...CONFIG, ...location, ...args];
     return this.run(argv, at?.path ?? this.checkout, stdin);
   }
 

@@ -18,8 +18,15 @@ import { showProgress } from "../views/batch-progress.ts";
 import { summaryLines, taskLines } from "../views/batch-summary.ts";
 import { copyResults, outPath } from "./batch-results.ts";
 
+/** Enough that workers stay busy while the submitter is away. */
+const MAX_QUEUED_TASKS = 10_000;
+
 export async function batch(file: string | undefined, flags: BatchFlags): Promise<void> {
-  const context = clientContext(flags, { concurrency: { tasks: flags.concurrency } });
+  const { queue } = flags;
+  const context =
+    queue === undefined
+      ? clientContext(flags, { concurrency: { tasks: flags.concurrency } })
+      : (await import("../queue-context.ts")).queueContext(queue, flags, flags.concurrency ?? MAX_QUEUED_TASKS);
   const home = stateFolder(context.env);
   const { identity, name, tasks, unusedColumns } = await loadInput({ ...flags, file, project: context.project });
   const schema = flags.schema && (await (await import("../schema-file.ts")).readSchemaFile(flags.schema)).json;
@@ -35,7 +42,7 @@ export async function batch(file: string | undefined, flags: BatchFlags): Promis
   const id = await batchIdFor(home, identity, flags.fresh);
   const { attempts, retryModel, isolation, share = [], canary, replay } = flags;
   const spec: BatchSpec = {
-    ...{ id, name, tasks, out, attempts, retryModel, isolation, share, schema, canary, replay },
+    ...{ id, name, tasks, out, attempts, retryModel, isolation, share, schema, canary, replay, queue },
     keepsGoing: flags.keepGoing ?? false,
     waitsForApprovals: flags.waitForApprovals ?? false,
   };
@@ -86,7 +93,8 @@ async function startOrAttach(
     const connection =
       (await connectToOwner(home, spec.id)) ?? (await (isDetached ? daemon() : connectOrHost(context)));
     // Already now, since the start may wait for MCP servers.
-    if (!isDetached) cancelOnSignal(connection, () => connection.call("cancel", { id: spec.id }));
+    const isInProcess = connection.isInProcess && spec.queue === undefined;
+    if (!isDetached) cancelOnSignal({ isInProcess }, () => connection.call("cancel", { id: spec.id }));
     try {
       return { connection, ...(await connection.call("batch.start", { spec, context })) };
     } catch (error) {

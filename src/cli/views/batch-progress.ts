@@ -10,7 +10,7 @@ const PLAIN_MS = 2000;
 const PLAIN_REPEAT_MS = 60_000;
 
 function headline(progress: BatchProgress): string {
-  const { total, counts, earlier, running, questions, isPaused, usage, elapsedMs } = progress;
+  const { total, counts, earlier, running, queued, questions, isPaused, usage, elapsedMs } = progress;
   const ended = Object.values(counts).reduce((sum, each) => sum + each);
   const ran = ended - earlier - counts.skipped - counts.stopped;
   const perMinute = (ran * 60_000) / elapsedMs;
@@ -18,6 +18,7 @@ function headline(progress: BatchProgress): string {
     `${ended}/${total}${isPaused ? " paused" : ""}`,
     countsLine(counts),
     `${running} running`,
+    queued > 0 && `${queued} queued`,
     usage.costUsd === null ? `${count(usage.inputTokens + usage.outputTokens)} tokens` : dollars(usage.costUsd),
     ran > 0 && `${perMinute.toFixed(perMinute < 10 ? 1 : 0)}/min`,
     ran > 0 && !isPaused && `${duration(((total - ended) / perMinute) * 60_000)} left`,

@@ -27,6 +27,8 @@ export interface Reservation {
   outputTokens: number;
   /** Set when that is less than was claimed: what to report if the reply runs into it. */
   shortfall?: Fault;
+  /** The most that the request can take. */
+  reserved: Record<Unit, number>;
   release(): void;
 }
 
@@ -93,7 +95,7 @@ export class Budget {
         above.release();
         own.release();
       };
-      return { outputTokens: above.outputTokens, shortfall: above.shortfall ?? own.shortfall, release };
+      return { ...above, shortfall: above.shortfall ?? own.shortfall, release };
     } catch (error) {
       own.release();
       throw error;
@@ -139,7 +141,7 @@ export class Budget {
       this.#reserved.delete(reserved);
       this.#serve();
     };
-    return { outputTokens, shortfall, release };
+    return { outputTokens, shortfall, reserved, release };
   }
 
   #spentFault(unit: Unit, limit: number, needed: number): Fault {

@@ -57,6 +57,8 @@ export class Governor {
   readonly #background = new Line<Ask, Slot>(() => this.#serve());
   /** The last fault that ended all waiting. Those who began to wait before it, here or elsewhere, fail with it. */
   stop: Fault | undefined;
+  /** Told of each pause that a refusal here has set. */
+  onPause?: (ms: number) => void;
 
   constructor(size: number, servesSessions: boolean) {
     this.#size = size;
@@ -66,6 +68,11 @@ export class Governor {
   resize(size: number): void {
     this.#size = size;
     this.#serve();
+  }
+
+  /** For a refusal that another process has met. */
+  pause(ms: number): void {
+    this.#pausedUntil = Math.max(this.#pausedUntil, performance.now() + ms);
   }
 
   snapshot(): GovernorSnapshot {
@@ -138,6 +145,7 @@ export class Governor {
       }
     }
     this.#pausedUntil = Math.max(this.#pausedUntil, now + pauseMs);
+    if (pauseMs > 0) this.onPause?.(pauseMs);
     return undefined;
   }
 

@@ -31,10 +31,13 @@ export class ModelTraffic {
   }
 
   lane(options: LaneOptions): Lane {
-    const { baseUrl, apiKey = "" } = options.endpoint;
+    return new Lane(this.governorOf(options.endpoint), options);
+  }
+
+  governorOf({ baseUrl, apiKey = "" }: LaneOptions["endpoint"]): Governor {
     const key = `${baseUrl} ${apiKey}`;
     const known = this.#endpoints.get(key) ?? { baseUrl, governor: new Governor(this.#size, this.#servesSessions) };
     this.#endpoints.set(key, known);
-    return new Lane(known.governor, options);
+    return known.governor;
   }
 }
