@@ -2,7 +2,7 @@ import type { ToolCall as Card, SessionUpdate, ToolCallUpdate, ToolKind } from "
 import { callSummary } from "../core/call-summary.ts";
 import { parentOf } from "../core/ids.ts";
 import type { ToolCall } from "../core/messages.ts";
-import { oneLine } from "../core/text.ts";
+import { oneLine, printable } from "../core/text.ts";
 import type { HostEvent } from "../orchestrator/events.ts";
 import type { Question } from "../orchestrator/gate.ts";
 import { absolutePath } from "../tools/caller-paths.ts";
@@ -97,7 +97,7 @@ export class ToolCards {
     const line = Number.isInteger(input.offset) && Number(input.offset) > 0 ? Number(input.offset) : undefined;
     return {
       toolCallId,
-      title: (caller?.prefix ?? "") + callSummary(call, caller?.root),
+      title: printable((caller?.prefix ?? "") + callSummary(call, caller?.root)),
       kind: KINDS.get(name) ?? "other",
       status: "pending",
       rawInput: input,

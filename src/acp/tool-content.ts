@@ -1,7 +1,7 @@
 // What an editor shows inside a tool call.
 import type { ToolCallContent } from "@agentclientprotocol/sdk";
 import { parsePatch } from "diff";
-import { clipMiddle } from "../core/text.ts";
+import { clipMiddle, printable } from "../core/text.ts";
 
 const MAX_SHOWN_CHARS = 20_000;
 
@@ -11,7 +11,7 @@ export const markdown = (text: string): ToolCallContent => ({ type: "content", c
 export function fenced(text: string, language = ""): ToolCallContent {
   let fence = "```";
   for (const [run] of text.matchAll(/`{3,}/g)) if (run.length >= fence.length) fence = `${run}\``;
-  return markdown(`${fence}${language}\n${text.trimEnd()}\n${fence}`);
+  return markdown(`${fence}${language}\n${printable(text).trimEnd()}\n${fence}`);
 }
 
 export const output = (text: string): ToolCallContent => fenced(clipMiddle(text, MAX_SHOWN_CHARS));

@@ -74,7 +74,7 @@ test("the editor answers once, always and no, picks options, and changes the mod
       ["Write", { file_path: "new.txt", content: "hi" }],
       bash("touch always"),
       bash("touch always"),
-      bash("mkdir refused # ```"),
+      bash("mkdir refused # \u202e```"),
       ["AskUserQuestion", { questions }],
     ),
     says("Done"),
@@ -96,7 +96,7 @@ test("the editor answers once, always and no, picks options, and changes the mod
     toolCallId: editor.calls(sessionId)[0].toolCallId,
     content: [{ type: "diff", path: world.path("new.txt"), oldText: null, newText: expect.stringContaining("hi") }],
   });
-  expect(refused.toolCall.content[0].content.text).toBe("````\nmkdir refused # ```\n````");
+  expect(refused.toolCall.content[0].content.text).toBe("````\nmkdir refused # \\u202e```\n````");
   expect(question).toMatchObject({ toolCall: { title: "Which?" }, options: [{ name: "Red" }, { name: "Blue" }, {}] });
   expect(model.requests[1].results.slice(3)).toEqual(["The user denied this call.", "Which?\nThe user: Blue"]);
 
