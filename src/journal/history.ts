@@ -7,9 +7,13 @@ import type { JournalRecord, RecordOf } from "./records.ts";
 export class History {
   readonly agents = new Map<string, AgentState>();
   spent: Usage = NO_USAGE;
+  /** By agent: requests under a budget that have been sent and have not ended. */
+  readonly inFlight = new Map<string, Usage>();
 
   apply(record: JournalRecord): void {
     if (record.type === "agent.started") this.start(record);
+    if (record.type === "model.requested") this.inFlight.set(record.agent, record.usage);
+    if (isSpending(record) || record.type === "turn.ended") this.inFlight.delete(record.agent);
     if (isSpending(record)) {
       this.spent = addUsage(this.spent, record.usage);
       for (const payer of this.lineage(record.agent)) {

@@ -45,6 +45,8 @@ export const JournalEvent = z.discriminatedUnion("type", [
   event("steer.delivered", {}),
   /** The runtime says something to the model. */
   event("note.added", { text: z.string() }),
+  /** Only under a budget: what the request counts as if the host dies before it ends. */
+  event("model.requested", { usage: StoredUsage }),
   event("model.replied", {
     message: AssistantMessage,
     model: z.string(),

@@ -37,6 +37,8 @@ export interface CrewOptions {
   onStored?(record: JournalRecord, history: History): void;
 }
 
+const HOST_DIED = { code: "cancelled", message: "The host died during this request.", remedy: "" } as const;
+
 /** The agents of one session or one batch. They have one owner, one journal, one budget and one client's settings. */
 export class Crew {
   readonly id: string;
@@ -99,6 +101,8 @@ export class Crew {
     this.id = id;
     this.isInteractive = isInteractive;
     this.journal = new Journal(journalFile(services.home, id));
+    for (const [agent, usage] of history.inFlight)
+      this.record(agent, { type: "model.failed", error: HOST_DIED, usage, durationMs: 0 });
     this.budget = makeBudget?.(budgetLimits(setup)) ?? new Budget(budgetLimits(setup), history.spent);
     this.setups = [setup];
     if (tools.length > 0 || namesAddedTools(setup)) {

@@ -3,18 +3,22 @@ import type { Admission } from "../agent/host.ts";
 import { Fault, type FaultData } from "../core/fault.ts";
 import { isWithin, randomId } from "../core/ids.ts";
 import type { AssistantMessage, Message } from "../core/messages.ts";
-import type { Usage } from "../core/usage.ts";
+import type { Tokens, Usage } from "../core/usage.ts";
 import { abortable } from "../core/waiting.ts";
 import type { AgentState } from "../journal/agent-state.ts";
 import type { Attempt, Prompt } from "../model/client.ts";
 import type { Agent } from "./agent.ts";
 import { acquire, type Release } from "./pools.ts";
 import type { Stopwatch, Timing } from "./stopwatch.ts";
+import { priced } from "./traffic/cost.ts";
 import type { Lane, Permit } from "./traffic/lane.ts";
 
 const ABANDONED: Attempt = { ok: false, fault: { code: "cancelled", message: "Abandoned.", remedy: "" } };
 /** What every provider accepts as a call's id. */
 const VALID_CALL_ID = /^[\w-]{1,40}$/;
+
+/** The provider bills a request that died with its thread or host, so a budget counts what is known of it. */
+const promptOnly = (inputTokens: number): Tokens => ({ inputTokens, outputTokens: 0, cachedTokens: 0 });
 
 /** A failed attempt with no `fault` is tried again. */
 type Settled = { usage: Usage; fault?: FaultData } & Timing;
@@ -93,6 +97,10 @@ export class Requests {
       });
       watch.begin(kind, model.endpoint.model);
       this.inFlight = { permit, release, watch, inputTokens };
+      if (budget.isLimited) {
+        agent.record({ type: "model.requested", usage: priced(promptOnly(inputTokens), model.facts.price) });
+        await crew.journal.written();
+      }
       return permit.maxOutputTokens ?? maxOutputTokens;
     } catch (error) {
       release();
@@ -115,10 +123,8 @@ export class Requests {
 
   /** The loop is gone, and with it its request and its copy of the chain. */
   abandon(loss?: FaultData): void {
-    // The provider bills a request that died with its thread, so a budget counts what is known of it: the prompt.
     if (loss && this.inFlight && this.agent.budget.isLimited) {
-      const tokens = { inputTokens: this.inFlight.inputTokens, outputTokens: 0, cachedTokens: 0 };
-      this.settle({ ok: false, fault: loss, tokens });
+      this.settle({ ok: false, fault: loss, tokens: promptOnly(this.inFlight.inputTokens) });
     }
     this.giveBack();
     this.sent = { epoch: -1, length: 0 };

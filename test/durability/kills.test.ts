@@ -3,7 +3,7 @@ import { appendFileSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
-import { gate, jobOf, task } from "../support/gates.ts";
+import { gate, jobOf, never, task } from "../support/gates.ts";
 import { journalOf, recordsOf } from "../support/journal.ts";
 import { calls, callsAll, says, startModel } from "../support/model.ts";
 import { lacks } from "../support/needs.ts";
@@ -176,4 +176,18 @@ test("a journal of format 1 opens whole, and its unfinished subagent goes on", a
   expect(await world.run(["run", "--resume", id])).toMatchObject({ status: 0, stdout: "All done.\n" });
   expect(model.requests.map(({ results }) => results)).toEqual([[expect.stringContaining("open(443)")], ["Checked."]]);
   expect(model.requests[1].messages[0].text).toContain("[in_progress] Change the port");
+});
+
+test("a budget counts the prompts of requests that were in flight at a kill", async () => {
+  const model = await startModel(({ messages }) =>
+    model.requests.length === 1 ? never() : says(`${messages.length}`),
+  );
+  const world = createWorld({ model });
+  const killed = world.start(["run", "--budget-tokens", "100000", "go"]);
+  await until(() => model.requests.length === 1);
+  killed.child.kill("SIGKILL");
+  await killed.exited;
+  const resumed = world.start(["run", "--budget-tokens", "100000", "--continue", "--json"]);
+  const [reply, result] = [await resumed.event("model.replied"), await resumed.event("result")];
+  expect(result.usage.inputTokens / reply.usage.inputTokens).toBeCloseTo(2, 0);
 });
