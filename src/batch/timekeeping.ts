@@ -11,6 +11,7 @@ function limitsOf({ setup: { settings, shares }, services }: Crew): Limits {
     return sizes.length > 0 ? Math.min(...sizes) : undefined;
   };
   return {
+    workers: services.concurrency.workers,
     tasks: settings.concurrency.tasks,
     subagents: settings.concurrency.subagents,
     safeTools: shared("safeTools"),
@@ -26,7 +27,7 @@ export function keepTime(crew: Crew): () => Stats {
   const fold = (event: HostEvent): void => {
     if ("at" in event) sheet.apply(event);
   };
-  const measure = loadMeter(crew.services.launcher);
+  const measure = loadMeter(crew.services);
   const sample = (): void => crew.record(crew.id, { type: "load.sampled", ...measure(), limits: limitsOf(crew) });
   const timer = setInterval(sample, SAMPLE_MS).unref();
   crew.events.on("event", fold);

@@ -115,13 +115,15 @@ export const BATCH_EVENTS = [
   event("task.set_aside", { id: z.string(), reason: z.string() }),
   /** A later landing took its branch after all. */
   event("task.landed", { id: z.string() }),
-  /** Since the last sample, as shares: the machine's CPU, the part of the host and its commands, and its main thread. */
+  /** Since the last sample, as shares: the machine's CPU, the part of the host and its commands, and its threads. */
   event("load.sampled", {
     durationMs: z.number(),
     cpu: z.number(),
     ownCpu: z.number(),
     mainThread: z.number(),
+    workers: z.number().default(0),
     limits: z.object({
+      workers: z.number().optional(),
       tasks: z.number(),
       subagents: z.number(),
       safeTools: z.number().optional(),

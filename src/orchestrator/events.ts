@@ -9,6 +9,8 @@ export interface Activity {
   detail: string;
   callId?: string;
   since: number;
+  /** The milliseconds that this request or call has waited before, by cause. */
+  waits?: Record<string, number>;
 }
 
 export interface TurnResult {

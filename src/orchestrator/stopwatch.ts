@@ -25,7 +25,7 @@ export class Stopwatch {
   begin(kind: Activity["kind"], detail: string): void {
     const since = Date.now();
     this.close(since);
-    this.current = { kind, detail, callId: this.callId, since };
+    this.current = { kind, detail, callId: this.callId, since, waits: this.timing.waits };
     if (kind !== "wait") this.work = this.current;
     this.onActivity(this.current);
   }

@@ -8,10 +8,15 @@ const TELLING_WAIT = 0.15;
 const TELLING_QUEUE = 0.25;
 const SATURATED = 0.85;
 
+interface Change {
+  setting: string;
+  value: number;
+}
+
 export interface Advice {
-  cause: Kind | "cpu" | "none";
+  cause: Kind | "cpu" | "workers" | "none";
   /** Absent when no number in the settings would help. */
-  change?: { setting: string; value: number };
+  change?: Change;
   text: string;
 }
 
@@ -37,9 +42,12 @@ const isPool = (kind: Kind) =>
   kind === "unsafeTools" ||
   kind === "modelRequests";
 
+const command = ({ setting, value }: Change): string => `\`runtime config set ${setting} ${value}\``;
+
 export function advise(figures: Figures): Advice {
-  const { wallMs, time, queues, limits } = figures;
+  const { wallMs, time, queues, limits, load } = figures;
   const [largest] = time;
+  if (figures.tasks > 0 && !load) return { cause: "none", text: "It is too early to say what would help." };
   if (!largest || wallMs < SHORT_RUN_MS) return { cause: "none", text: "The run was too short for tuning to matter." };
   // Waits of running tasks come first: while one of them is the limit, more tasks at once would only join its queue.
   const wait = tellingWait(time);
@@ -57,12 +65,17 @@ export function advise(figures: Figures): Advice {
   }
   const saturation = saturationOf(figures);
   if (saturation) return { cause: "cpu", text: `${saturation}, so more at once would not help. ${NO_SETTING}.` };
+  if (load && load.workers >= SATURATED && limits?.workers) {
+    const change = { setting: "concurrency.workers", value: 2 * limits.workers };
+    const busy = `The worker threads (${limits.workers}) were ${percent(load.workers)} busy`;
+    return { cause: "workers", change, text: `${busy}${cpuWords(figures)}: try ${command(change)}.` };
+  }
   if (limit && isPool(limit.kind)) {
     const setting = `concurrency.${limit.kind}`;
     const size = limits?.[limit.kind];
     if (!size) return { cause: limit.kind, text: `${finding(limit)}: raise ${setting}.` };
     const value = limit.kind === "tasks" && figures.tasks > size ? Math.min(2 * size, figures.tasks) : 2 * size;
-    const how = limit.kind === "tasks" ? `--concurrency ${value}` : `\`runtime config set ${setting} ${value}\``;
+    const how = limit.kind === "tasks" ? `--concurrency ${value}` : command({ setting, value });
     const text = `${finding(limit)} (${size})${cpuWords(figures)}: try ${how}.`;
     return { cause: limit.kind, change: { setting, value }, text };
   }
@@ -79,9 +92,10 @@ function tellingWait(time: readonly Part[]): Part | undefined {
 
 function saturationOf({ load }: Figures): string | undefined {
   if (!load) return undefined;
-  const { cpu, ownCpu, mainThread } = load;
+  const { cpu, ownCpu, mainThread, workers } = load;
+  const wantsMore = ownCpu >= cpu / 2 || workers >= SATURATED;
   // A machine that is busy with other programs still gives a mostly idle batch the little that it asks for.
-  if (ownCpu >= SATURATED || (cpu >= SATURATED && ownCpu >= cpu / 2))
+  if (ownCpu >= SATURATED || (cpu >= SATURATED && wantsMore))
     return `The CPU was ${percent(Math.max(cpu, ownCpu))} busy`;
   return mainThread >= SATURATED ? `The host's main thread was ${percent(mainThread)} busy` : undefined;
 }

@@ -6,7 +6,12 @@ import type { EventOf } from "../journal/records.ts";
 /** Linux counts a process's time in hundredths of a second, whatever the kernel's own tick. */
 const TICK_MS = 10;
 
-export type Load = Pick<EventOf<"load.sampled">, "durationMs" | "cpu" | "ownCpu" | "mainThread">;
+export type Load = Pick<EventOf<"load.sampled">, "durationMs" | "cpu" | "ownCpu" | "mainThread" | "workers">;
+
+interface Host {
+  readonly launcher: { readonly pid?: number };
+  readonly workers: { readonly busyMs: number };
+}
 
 function readIfPresent(file: string): string {
   try {
@@ -29,15 +34,16 @@ function commandsMs(launcherPid: number | undefined): number {
   return TICK_MS * ticks.reduce((sum, count) => sum + Number(count), 0);
 }
 
-function reading(launcherPid: number | undefined) {
+function reading({ launcher, workers }: Host) {
   const { user, system } = process.cpuUsage();
   const times = cpus().map((cpu) => cpu.times);
   return {
     at: performance.now(),
     idleMs: times.reduce((sum, { idle }) => sum + idle, 0),
     busyMs: times.reduce((sum, { user, nice, sys, irq }) => sum + user + nice + sys + irq, 0),
-    ownMs: (user + system) / 1000 + commandsMs(launcherPid),
+    ownMs: (user + system) / 1000 + commandsMs(launcher.pid),
     loopMs: performance.eventLoopUtilization().active,
+    workersMs: workers.busyMs,
   };
 }
 
@@ -45,11 +51,11 @@ const share = (part: number, whole: number): number =>
   whole > 0 ? Math.max(0, Math.round((100 * part) / whole) / 100) : 0;
 
 /** Each call of the result gives the load since the last. */
-export function loadMeter(launcher: { readonly pid?: number }): () => Load {
+export function loadMeter(host: Host): () => Load {
   const cores = usableCores();
-  let last = reading(launcher.pid);
+  let last = reading(host);
   return () => {
-    const [before, now] = [last, reading(launcher.pid)];
+    const [before, now] = [last, reading(host)];
     last = now;
     const ms = now.at - before.at;
     const busyMs = now.busyMs - before.busyMs;
@@ -60,6 +66,7 @@ export function loadMeter(launcher: { readonly pid?: number }): () => Load {
       // Elsewhere the commands' time cannot be read, so all that the machine does is taken for ours.
       ownCpu: process.platform === "linux" ? share(now.ownMs - before.ownMs, ms * cores) : cpu,
       mainThread: share(now.loopMs - before.loopMs, ms),
+      workers: share(now.workersMs - before.workersMs, ms),
     };
   };
 }

@@ -26,6 +26,18 @@ function workOf(record: JournalRecord): Kind | undefined {
   }
 }
 
+/** Lays waits end to end, up to the start of the work. */
+export function* waitsBefore(
+  begun: number,
+  waits: Record<string, number> = {},
+): Generator<[Kind, from: number, ms: number]> {
+  let from = Object.values(waits).reduce((at, ms) => at - ms, begun);
+  for (const [cause, ms] of Object.entries(waits)) {
+    if (ms > 0 && isWait(cause)) yield [cause, from, ms];
+    from += ms;
+  }
+}
+
 /** Turns records into stretches of time: who did or waited for what, from when to when. */
 export class SpanReader {
   /** By task id. */
@@ -48,13 +60,7 @@ export class SpanReader {
     if (!durationMs && !waits) return;
     const agent = this.subjectOf(record);
     const begun = record.at - durationMs;
-    if (waits) {
-      let from = Object.values(waits).reduce((at, ms) => at - ms, begun);
-      for (const [cause, ms] of Object.entries(waits)) {
-        if (ms > 0 && isWait(cause)) this.onSpan(agent, cause, from, from + ms);
-        from += ms;
-      }
-    }
+    if (waits) for (const [cause, from, ms] of waitsBefore(begun, waits)) this.onSpan(agent, cause, from, from + ms);
     const kind = workOf(record);
     if (kind && durationMs > 0) this.onSpan(agent, kind, begun, record.at);
   }

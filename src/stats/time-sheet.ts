@@ -5,6 +5,8 @@ import { type Advice, advise } from "./advice.ts";
 import { isQueue, type Kind } from "./kinds.ts";
 import { SpanReader } from "./spans.ts";
 
+const LOADS = ["cpu", "ownCpu", "mainThread", "workers"] as const;
+
 export type Limits = EventOf<"load.sampled">["limits"];
 
 export interface Part {
@@ -22,7 +24,7 @@ export interface Figures {
   /** For how much of the run some task was kept from starting, by cause. */
   queues: Part[];
   /** Averages over the run, from 0 to 1. Only batches are sampled. */
-  load?: { cpu: number; ownCpu: number; mainThread: number };
+  load?: Record<(typeof LOADS)[number], number>;
   /** The latest in force. */
   limits?: Limits;
 }
@@ -35,7 +37,7 @@ class Run {
   tasks = 0;
   readonly time = new Map<Kind, number>();
   readonly queues = new Map<Kind, number>();
-  readonly load = { ms: 0, cpu: 0, ownCpu: 0, mainThread: 0 };
+  readonly load = { ms: 0, cpu: 0, ownCpu: 0, mainThread: 0, workers: 0 };
   limits?: Limits;
   private readonly queuedUntil = new Map<Kind, number>();
 
@@ -53,7 +55,7 @@ class Run {
   sample({ durationMs, limits, ...load }: EventOf<"load.sampled">): void {
     this.limits = limits;
     this.load.ms += durationMs;
-    for (const name of ["cpu", "ownCpu", "mainThread"] as const) this.load[name] += load[name] * durationMs;
+    for (const name of LOADS) this.load[name] += load[name] * durationMs;
   }
 }
 
@@ -85,13 +87,13 @@ export class TimeSheet {
     const { from, to, tasks, time, queues, load, limits } = this.shown;
     const wallMs = Math.max(0, to - from);
     const totalMs = [...time.values()].reduce((sum, ms) => sum + ms, 0);
-    const mean = (sum: number): number => Math.min(1, sum / load.ms);
+    const means = Object.fromEntries(LOADS.map((name) => [name, Math.min(1, load[name] / load.ms)]));
     const figures: Figures = {
       wallMs,
       tasks,
       time: partsOf(time, totalMs),
       queues: partsOf(queues, wallMs),
-      load: load.ms ? { cpu: mean(load.cpu), ownCpu: mean(load.ownCpu), mainThread: mean(load.mainThread) } : undefined,
+      load: load.ms ? (means as Figures["load"]) : undefined,
       limits,
     };
     return { ...figures, advice: advise(figures) };

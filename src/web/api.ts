@@ -40,6 +40,8 @@ export interface Doing {
   kind: Kind;
   since: number;
   text: string;
+  /** Those that led up to it, which the journal does not yet hold. */
+  waits?: Record<string, number>;
 }
 
 export interface Question {

@@ -105,7 +105,13 @@ export class WatchedBatch {
     const doing: Record<string, Doing> = {};
     for (const [agent, activity] of Object.entries(activities ?? {})) {
       const kind = activity && kindOf(activity);
-      if (kind) doing[agent] = { kind, since: activity.since, text: printable(wordsFor(kind, activity.detail)) };
+      if (kind)
+        doing[agent] = {
+          kind,
+          since: activity.since,
+          waits: activity.waits,
+          text: printable(wordsFor(kind, activity.detail)),
+        };
     }
     const questions = groups.map(({ id, tool, preview, reason, rules, askers }) => ({
       id,

@@ -30,6 +30,12 @@ export class WorkerPool {
     return this.started?.threads.length ?? 0;
   }
 
+  /** How long its present threads have been at work, divided among as many as it may have. */
+  get busyMs(): number {
+    const threads = this.started?.threads ?? [];
+    return threads.reduce((sum, { performance }) => sum + performance.eventLoopUtilization().active, 0) / this.size;
+  }
+
   /** Runs an agent's loop to its end. Rejects with `worker_lost` when its thread dies. */
   async run({ host, briefing, signal, onThread }: Dispatch): Promise<void> {
     const { port1: port, port2: workerPort } = new MessageChannel();

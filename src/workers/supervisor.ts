@@ -20,6 +20,10 @@ export class Supervisor {
     return { limit: this.pool.size, threads: this.pool.threadCount, agents: this.pool.agentCount };
   }
 
+  get busyMs(): number {
+    return this.pool.busyMs;
+  }
+
   /** Running agents finish where they are. */
   resize(threads: number): void {
     if (threads === this.pool.size) return;

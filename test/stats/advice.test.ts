@@ -69,8 +69,16 @@ test("waits that a cancel ends are recorded: for a task slot, a pool, and the sl
 });
 
 const parts = (shares) => Object.entries(shares).map(([kind, share]) => ({ kind, share, ms: share * 1e4 }));
-const IDLE = { cpu: 0.1, ownCpu: 0.1, mainThread: 0.1 };
-const LIMITS = { tasks: 16, subagents: 4, safeTools: 32, unsafeTools: 8, modelRequests: 5, hasRateLimits: false };
+const IDLE = { cpu: 0.1, ownCpu: 0.1, mainThread: 0.1, workers: 0.1 };
+const LIMITS = {
+  workers: 1,
+  tasks: 16,
+  subagents: 4,
+  safeTools: 32,
+  unsafeTools: 8,
+  modelRequests: 5,
+  hasRateLimits: false,
+};
 
 test.for([
   [{ unsafeTools: 0.61, tool: 0.39 }, { tasks: 0.9 }, {}, "unsafeTools", 16, "CPU was 90% idle"],
@@ -84,6 +92,9 @@ test.for([
   [{ modelRequests: 0.8, model: 0.2 }, {}, {}, "modelRequests", 10, "concurrency.modelRequests 10"],
   [{ subagents: 0.5, model: 0.5 }, {}, { limits: undefined }, "subagents", undefined, "raise concurrency.subagents"],
   [{ unsafeTools: 0.8, git: 0.12, setup: 0.08 }, {}, {}, "git", undefined, "one at a time"],
+  [{ model: 1 }, { tasks: 0.9 }, { load: { ...IDLE, workers: 0.95 } }, "workers", 2, "concurrency.workers 2"],
+  [{ model: 1 }, { tasks: 0.9 }, { load: { ...IDLE, workers: 0.95, cpu: 1 } }, "cpu", undefined, "No setting"],
+  [{ model: 1 }, { tasks: 0.9 }, { load: undefined }, "none", undefined, "too early"],
   [{ approval: 0.9, model: 0.1 }, {}, {}, "approval", undefined, "--allow"],
   [{ check: 1 }, { folder: 0.9 }, {}, "folder", undefined, "--isolation none"],
   [{ model: 0.95, unsafeTools: 0.05 }, { tasks: 0.1 }, {}, "none", undefined, "model, 95%"],

@@ -33,7 +33,7 @@ export function statsLines({ wallMs, time, queues, load, advice }: Stats): strin
     "",
     ...(load
       ? [
-          `CPU: ${percent(load.cpu)} busy, ${percent(load.ownCpu)} with this host; main thread ${percent(load.mainThread)}.`,
+          `CPU: ${percent(load.cpu)} busy, ${percent(load.ownCpu)} with this host; main thread ${percent(load.mainThread)}, workers ${percent(load.workers)}.`,
         ]
       : []),
     advice.text,

@@ -1,7 +1,8 @@
 // Lanes on a canvas. Only those in sight are drawn, and the time axis fits itself to them.
 import { duration } from "../../cli/views/figures.ts";
 import { isQueue, type Kind } from "../../stats/kinds.ts";
-import type { Span } from "../api.ts";
+import { waitsBefore } from "../../stats/spans.ts";
+import type { Doing, Span } from "../api.ts";
 import type { Batch, DrawnLane } from "./batch-store.ts";
 import { colourOf } from "./colours.ts";
 import type { Viewport } from "./scrolling.ts";
@@ -24,6 +25,11 @@ export interface Scene {
   pixelsPerMs: number;
 }
 
+const openSpans = ({ kind, since, waits }: Doing, now: number): Span[] => [
+  ...[...waitsBefore(since, waits)].map((wait): Span => [0, ...wait]),
+  [0, kind, since, now - since],
+];
+
 export function layOut(batch: Batch, all: DrawnLane[], { top, width, height }: Viewport, fitsAll: boolean): Scene {
   const room = height - AXIS_HEIGHT;
   const laneHeight = fitsAll ? Math.min(LANE_HEIGHT, room / all.length) : LANE_HEIGHT;
@@ -32,9 +38,10 @@ export function layOut(batch: Batch, all: DrawnLane[], { top, width, height }: V
   let [from, to] = [Number.POSITIVE_INFINITY, 0];
   const lanes = all.slice(first, first + Math.ceil(room / laneHeight) + 1).map((lane, at) => {
     const doing = batch.doing[lane.agent];
-    from = Math.min(from, lane.from, doing?.since ?? from);
+    const open = doing ? openSpans(doing, batch.now) : [];
+    from = Math.min(from, lane.from, open[0]?.[2] ?? from);
     to = Math.max(to, doing ? batch.now : lane.to);
-    const spans: Span[] = doing ? [...lane.spans, [0, doing.kind, doing.since, batch.now - doing.since]] : lane.spans;
+    const spans = doing ? [...lane.spans, ...open] : lane.spans;
     return { lane, spans, y: AXIS_HEIGHT + (first + at) * laneHeight - scrolled };
   });
   const labelWidth = laneHeight < LANE_HEIGHT ? RIGHT_MARGIN : Math.min(190, width / 4);
