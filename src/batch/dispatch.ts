@@ -14,6 +14,8 @@ export interface Dispatch {
   readonly notices: string[];
   /** How many tasks the workers seen so far can run at once. */
   readonly width: number;
+  /** The queue cannot be reached just now. */
+  readonly isCutOff: boolean;
   /** Until then it takes in nothing, and journals nothing. */
   start(): void;
   runOf(task: Task): Run;

@@ -18,6 +18,8 @@ export interface BatchProgress {
   slots: number;
   /** How many wait in a queue for a worker. */
   queued: number;
+  /** That queue cannot be reached just now. */
+  isCutOff?: boolean;
   /** Calls that wait for a person. */
   questions: number;
   isPaused: boolean;
@@ -28,7 +30,10 @@ export interface BatchProgress {
   doing: { id: string; agentId: string; text: string }[];
 }
 
-export function progressOf(crew: Crew, { spec, results: { tally }, running, startedAt }: Scheduler): BatchProgress {
+export function progressOf(
+  crew: Crew,
+  { spec, results: { tally }, running, startedAt, dispatch }: Scheduler,
+): BatchProgress {
   const doing = [];
   let queued = 0;
   for (const run of running.values()) {
@@ -43,6 +48,7 @@ export function progressOf(crew: Crew, { spec, results: { tally }, running, star
     slots: crew.setup.settings.concurrency.tasks,
     running: running.size - queued,
     queued,
+    isCutOff: dispatch?.isCutOff,
     questions: crew.services.inbox.questionsOf(crew.id).length,
     isPaused: crew.pauses.has(crew.id),
     usage: crew.history.spent,

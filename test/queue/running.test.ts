@@ -78,7 +78,7 @@ describe.skipIf(lacksRedis)("a batch on a queue", () => {
     expect(usage.inputTokens).toBe(world.results().reduce((sum, result) => sum + result.usage.inputTokens, 0));
   });
 
-  test("takes corrections, and after a cancel goes on from its last step on another worker", async () => {
+  test("takes a pause and a correction, and after a cancel goes on from its last step on another worker", async () => {
     const [second, third] = [gate(), gate()];
     const prompt = "$ echo one >> log.txt\n$ true\n$ echo two >> log.txt";
     const world = await queueWorld(
@@ -94,9 +94,13 @@ describe.skipIf(lacksRedis)("a batch on a queue", () => {
     const before = await world.worker(flags);
     const first = world.start(world.args());
     await until(() => world.model.requests.length === 2);
+    await world.run(["pause", world.file]);
     await world.run(["send", world.file, "Mind the gap."]);
     await until(() => world.journal().includes("steer.queued"));
     second.open();
+    await until(() => world.journal().match(/"tool.ended"/g)?.length === 2);
+    expect(world.model.requests).toHaveLength(2);
+    await world.run(["resume", world.file]);
     await until(() => world.model.requests.length === 3);
     expect(world.model.requests[2].messages.at(-1).text).toContain("Mind the gap.");
     first.child.kill("SIGINT");

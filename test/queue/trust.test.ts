@@ -191,7 +191,7 @@ describe.skipIf(lacksRedis)("a queue", () => {
     await world.batch();
     await fake.close();
     expect(world.results()).toMatchObject([
-      { id: "renames", status: "done", branch: null, changedFiles: [], sessionId: null },
+      { id: "renames", status: "done", branch: null, changedFiles: [], sessionId: expect.stringMatching(/^b-/) },
       { id: "strays", status: "failed", error: expect.stringContaining("not its to send") },
       { id: "garbles", status: "failed", error: expect.stringContaining("cannot be read") },
     ]);

@@ -19,6 +19,7 @@ function headline(progress: BatchProgress): string {
     countsLine(counts),
     `${running} running`,
     queued > 0 && `${queued} queued`,
+    progress.isCutOff && "waiting for Redis",
     usage.costUsd === null ? `${count(usage.inputTokens + usage.outputTokens)} tokens` : dollars(usage.costUsd),
     ran > 0 && `${perMinute.toFixed(perMinute < 10 ? 1 : 0)}/min`,
     ran > 0 && !isPaused && `${duration(((total - ended) / perMinute) * 60_000)} left`,
@@ -52,7 +53,7 @@ export function showProgress(ask: () => Promise<BatchProgress | undefined>): () 
       draw(lines.slice(0, Math.max(1, (stderr.rows || 24) - 1)));
       return;
     }
-    const state = JSON.stringify([counts, questions, isPaused]);
+    const state = JSON.stringify([counts, questions, isPaused, progress.isCutOff]);
     if (state === last.state && Date.now() - last.at < PLAIN_REPEAT_MS) return;
     last = { state, at: Date.now() };
     report(headline(progress));

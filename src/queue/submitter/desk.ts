@@ -31,7 +31,7 @@ export class Desk {
 
   constructor(
     readonly rules: TaskRules,
-    private readonly redis: Redis,
+    readonly redis: Redis,
   ) {
     // The label is random, so two people's batches of one file name do not meet.
     this.board = new Board(redis, `${rules.crew.id}-${rules.workshop.label}`);

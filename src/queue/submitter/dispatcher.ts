@@ -77,6 +77,10 @@ class Dispatcher implements Dispatch {
     return [...this.desk.slots.values()].reduce((sum, slots) => sum + slots, 0);
   }
 
+  get isCutOff(): boolean {
+    return this.desk.redis.status !== "ready";
+  }
+
   start(): void {
     void this.desk.readMail();
     this.timer = setInterval(() => this.checkUp(), AUDIT_MS);

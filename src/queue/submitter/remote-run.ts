@@ -2,7 +2,7 @@
 import { relative } from "node:path";
 import type { Run } from "../../batch/dispatch.ts";
 import type { Entry } from "../../batch/ledger.ts";
-import { bareResult, remarkOnChanges } from "../../batch/result.ts";
+import { bareResult, isSuccess, remarkOnChanges } from "../../batch/result.ts";
 import type { Task } from "../../batch/task.ts";
 import { endingFor, type Inheritance, type TaskEnd } from "../../batch/task-run.ts";
 import { Fault, type FaultData } from "../../core/fault.ts";
@@ -25,7 +25,7 @@ export class RemoteRun implements Run {
   readonly agent = undefined;
   private readonly messages: string[] = [];
   private readonly deadline = new AbortController();
-  private ordersSent = JSON.stringify({ isPaused: false, messages: [] } satisfies Orders);
+  private ordersSent?: string;
   private stoppedBy?: Fault;
   private timer?: NodeJS.Timeout;
   /** As its latest job names it. */
@@ -100,7 +100,9 @@ export class RemoteRun implements Run {
 
   private async follow(inheritance: Inheritance): Promise<Ending & { letter?: string }> {
     const { ticket, desk } = this;
-    if (!ticket.job) await this.send(inheritance);
+    // An earlier run may have left it paused.
+    if (ticket.job) this.passOnOrders();
+    else await this.send(inheritance);
     for (let retries = 0; ; await this.send(inheritance)) {
       const fate = await ticket.fate.promise;
       if (fate !== "gone") {
@@ -149,6 +151,7 @@ export class RemoteRun implements Run {
         project: below(repository.checkout, crew.project) ?? "",
         answers: inheritance.answers(),
       };
+      this.ordersSent = JSON.stringify(this.orders);
       await desk.submit(ticket, job, this.orders, bytes || undefined);
       if (this.stoppedBy) desk.withdraw(ticket);
     });
@@ -168,6 +171,8 @@ export class RemoteRun implements Run {
       keptWorktree,
     };
     result.durationMs += durationMs;
+    // A later run finds a success by its agent.
+    if (isSuccess(status)) result.sessionId = entry.started.agentId;
     const { base } = entry;
     if (commit === undefined || base === undefined) return { result, cause, fault };
     const bytes = await desk.board.pack(`from:${ticket.job?.id}`);

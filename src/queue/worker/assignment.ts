@@ -40,6 +40,8 @@ export interface Post {
   clones: Clones;
 }
 
+const NO_ORDERS: Orders = { isPaused: false, messages: [] };
+
 export type Outcome = Ending & { pack?: Buffer };
 
 export function outcomeOf(taskId: string, error: unknown): Outcome {
@@ -52,7 +54,7 @@ export class Assignment {
   private crew?: Crew;
   private run?: TaskRun;
   private stoppedBy?: FaultData;
-  private orders: [own: Orders, batch: Orders];
+  private orders: [own: Orders, batch: Orders] = [NO_ORDERS, NO_ORDERS];
   private steered = 0;
 
   constructor(
@@ -62,9 +64,7 @@ export class Assignment {
     private readonly job: Job,
     private readonly rules: Rules,
     private readonly outbox: Outbox,
-  ) {
-    this.orders = [NO_ORDERS, NO_ORDERS];
-  }
+  ) {}
 
   stop(reason: FaultData): void {
     this.stoppedBy ??= reason;
@@ -78,6 +78,8 @@ export class Assignment {
     for (const text of batch.messages.slice(ledger.corrections.length))
       crew.record(crew.id, { type: "batch.steered", text });
     run.catchUp();
+    // A submitter that has come back starts its list anew.
+    this.steered = Math.min(this.steered, own.messages.length);
     while (this.steered < own.messages.length && run.steer(own.messages[this.steered] ?? "")) this.steered++;
     const pause = crew.pauses.get(crew.id);
     if (own.isPaused || batch.isPaused) crew.pauses.set(crew.id, pause ?? deferred());
@@ -191,8 +193,6 @@ export class Assignment {
     }
   }
 }
-
-const NO_ORDERS: Orders = { isPaused: false, messages: [] };
 
 /** A local task's worktree waits for the next run. This one may go on elsewhere, so its files travel as a commit. */
 async function saveUnfinished(worktree: Worktree, { isChecking, verdict }: Progress): Promise<string> {

@@ -56,8 +56,7 @@ export class QueueWorker {
   /** Throws before it takes a job if it has no model or cannot reach the queue. */
   static async start(services: Services, loaded: LoadedSettings, options: Options): Promise<QueueWorker> {
     const setup = new Setup(loaded, services, "auto");
-    // Jobs may name the model, but never where it is.
-    const { endpoint } = setup.model(loaded.settings.model ?? undefined);
+    const { endpoint } = setup.model();
     const redis = await connect(options.url, options.report);
     const prefix = await takePlace(services);
     const git = { launcher: services.launcher, env: loaded.childEnv, owner: prefix };
@@ -167,6 +166,8 @@ export class QueueWorker {
       this.lookers.add(look);
       await look();
       outcome = await assignment.carryOut();
+      // Keys differ from worker to worker.
+      if (outcome.fault?.code.startsWith("model_")) outcome.fault.message += ` (On the worker ${this.name}.)`;
     } catch (error) {
       outcome = outcomeOf(taskId, error);
     } finally {

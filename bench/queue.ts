@@ -1,0 +1,93 @@
+// Throughput with 1, 2 and 4 workers on tasks that wait for a model, and what the queue costs for each task. Linux only.
+// Usage: npx tsx bench/queue.ts [scaling|cost]
+import { readFileSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+import { jsonl, obedient, write } from "../test/batch/obedient.ts";
+import { launchWorker, serveRedis } from "../test/queue/redis.ts";
+import { serveModel } from "../test/support/model-server.ts";
+import { scratchWorld } from "../test/support/scratch.ts";
+
+const SLOTS = "4";
+
+/** Of all the processes that have ended below this one. */
+function endedCpuMs(): number {
+  const fields = readFileSync("/proc/self/stat", "utf8").split(") ")[1].split(" ");
+  return (Number(fields[13]) + Number(fields[14])) * 10;
+}
+
+/** Each task is two replies, a Write and a commit. With no workers, it is a local batch. */
+async function measure(taskCount: number, workerCount: number, latencyMs: number) {
+  const model = await serveModel((request) => sleep(latencyMs, obedient(request)), { keepRequests: false });
+  const redis = await serveRedis(() => ["--appendonly", "yes"]);
+  const world = scratchWorld({ model, files: { "README.md": "Hello\n" } });
+  const workers = Array.from({ length: workerCount }, () =>
+    launchWorker(redis.url, model, { flags: ["--concurrency", SLOTS] }),
+  );
+  try {
+    world.commitAll();
+    const tasks = Array.from({ length: taskCount }, (_, at) => ({
+      id: `t${at}`,
+      prompt: write(`${at}.txt`, "Text\n"),
+    }));
+    const file = world.write("../tasks.jsonl", jsonl(tasks));
+    await Promise.all(workers.map(({ says }) => says("takes tasks")));
+    const [startedAt, cpuBefore] = [performance.now(), endedCpuMs()];
+    const done = await world.run([
+      "batch",
+      file,
+      ...(workerCount > 0 ? ["--queue", redis.url] : ["--concurrency", SLOTS]),
+    ]);
+    const [seconds, cpuBetween] = [(performance.now() - startedAt) / 1000, endedCpuMs()];
+    if (done.status !== 0) throw new Error(done.stdout + done.stderr);
+    for (const { child } of workers) child.kill("SIGTERM");
+    await Promise.all(workers.map(({ exited }) => exited));
+    const workerMs = endedCpuMs() - cpuBetween;
+    const info = redis.command("info");
+    const stat = (name: string) => Number(new RegExp(`^${name}:(.*)`, "m").exec(info)[1]);
+    const totals = {
+      "submitter CPU ms": cpuBetween - cpuBefore,
+      "worker CPU ms": workerMs,
+      "Redis CPU ms": (stat("used_cpu_sys") + stat("used_cpu_user")) * 1000,
+      "Redis commands": stat("total_commands_processed"),
+      "Redis KiB": (stat("total_net_input_bytes") + stat("total_net_output_bytes")) / 1024,
+      "wall ms": seconds * 1000,
+    };
+    return { seconds, totals };
+  } finally {
+    await Promise.all([world.close(), ...workers.map((worker) => worker.world.close()), model.close()]);
+    await redis.close();
+  }
+}
+
+const rounded = (value: number) => Number(value.toFixed(2));
+
+if (process.argv[2] !== "cost") {
+  const [taskCount, latencyMs] = [64, 3000];
+  const rows = [];
+  for (const workers of [1, 2, 4]) {
+    const { seconds } = await measure(taskCount, workers, latencyMs);
+    const speedUp = rounded((rows[0]?.seconds ?? seconds) / seconds);
+    rows.push({ workers, seconds: rounded(seconds), "tasks a minute": rounded((taskCount * 60) / seconds), speedUp });
+  }
+  console.log(`${taskCount} tasks, ${SLOTS} at a time on each worker, ${latencyMs} ms a reply`);
+  console.table(rows);
+}
+
+if (process.argv[2] !== "scaling") {
+  const [few, many] = [20, 320];
+  const rows = {};
+  for (const [name, workers] of [
+    ["local", 0],
+    ["queue", 1],
+  ] as const) {
+    // The difference between two sizes leaves out what a start costs.
+    const [small, large] = [await measure(few, workers, 0), await measure(many, workers, 0)];
+    const each = Object.entries(large.totals).map(([key, total]) => [
+      key,
+      rounded((total - small.totals[key]) / (many - few)),
+    ]);
+    rows[name] = Object.fromEntries(each.filter(([key]) => workers > 0 || !/Redis|worker/.test(String(key))));
+  }
+  console.log("For each task, with a model that answers at once");
+  console.table(rows);
+}
