@@ -54,7 +54,7 @@ export class Visitor {
     });
     if (this.hasLeft) void this.detach(id);
     // The write happens at once, so no record falls between the file and the events.
-    crew.journal.written().catch(() => {});
+    crew.journal.flush();
     const journalBytes = statSync(journalFile(this.host.home, crewOf(id)), { throwIfNoEntry: false })?.size ?? 0;
     return {
       id,

@@ -4,6 +4,8 @@ import { promisify } from "node:util";
 import type { Adapter } from "lowdb";
 import { ensureStateFolder } from "../state/folders.ts";
 
+const syncData = promisify(fdatasync);
+
 /** All that lowdb holds of a journal: the lines not yet written. */
 export interface Tail {
   lines: string[];
@@ -37,7 +39,7 @@ export class AppendOnlyFile implements Adapter<Tail> {
   }
 
   async sync(): Promise<void> {
-    await promisify(fdatasync)(this.open());
+    await syncData(this.open());
     if (this.isListed) return;
     // A new file survives a power cut only once its folder's entry does.
     const folder = openSync(dirname(this.path), "r");

@@ -9,6 +9,7 @@ export class Journal {
   private isWriteScheduled = false;
   private isClosed = false;
   private lastSync: Promise<void> = Promise.resolve();
+  private nextWrite?: Promise<void>;
   private nextSync?: Promise<void>;
 
   constructor(path: string) {
@@ -24,13 +25,22 @@ export class Journal {
     this.isWriteScheduled = true;
     setImmediate(() => {
       this.isWriteScheduled = false;
-      this.db.write().catch(() => {});
+      this.flush();
     });
   }
 
-  /** Resolves when everything appended would survive the death of this process. */
+  /** Resolves when everything appended would survive the death of this process. All who ask at once share a write. */
   written(): Promise<void> {
-    return this.db.write().catch(this.unwritable);
+    this.nextWrite ??= Promise.resolve().then(() => {
+      this.nextWrite = undefined;
+      return this.db.write().catch(this.unwritable);
+    });
+    return this.nextWrite;
+  }
+
+  /** Writes at once. Only `written` and `synced` report a failure. */
+  flush(): void {
+    this.db.write().catch(() => {});
   }
 
   /** Resolves when everything appended would survive a power cut. All who ask during one sync share the next. */

@@ -90,7 +90,7 @@ export class Requests {
       const inputTokens = contextTokens(request, prompt);
       const permit = await this.lane.admit({
         inputTokens,
-        inputTokensBound: contextTokensBound(request, prompt),
+        inputTokensBound: budget.isLimited ? contextTokensBound(request, prompt) : inputTokens,
         maxOutputTokens,
         signal,
         onWait: (cause) => watch.waitFor(cause),

@@ -3,6 +3,7 @@ import * as z from "zod";
 import type { ToolResult } from "../core/tool-result.ts";
 import type { Command } from "../launcher/command.ts";
 import { MAX_WAIT_MS, outcomeOf, withNotes } from "./command-outcome.ts";
+import { plainCat } from "./plain-cat.ts";
 import { type Caller, defineTool, type ToolContext, textBudget } from "./tool.ts";
 
 const DEFAULT_TIMEOUT_MS = 120_000;
@@ -60,7 +61,8 @@ async function commandFor(argv: string[], timeoutMs: number, context: ToolContex
 async function runToEnd(text: string, timeoutMs: number, context: ToolContext): Promise<ToolResult> {
   const { caller, signal } = context;
   const startedIn = folderOf(caller);
-  const raw = await caller.launcher.run(await commandFor(argvOf(text, context), timeoutMs, context), signal);
+  const command = await commandFor(argvOf(text, context), timeoutMs, context);
+  const raw = plainCat(command, caller.root) ?? (await caller.launcher.run(command, signal));
   // A syntax error comes before the prelude has run, so it is on stderr, and quotes the prelude.
   const [complaint = "", reported] = raw.stderr.split("\0");
   const result = { ...raw, stderr: complaint.replace(TRACK_FOLDER, "").replace(MERGE_OUTPUT, "") };

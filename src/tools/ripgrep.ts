@@ -13,9 +13,10 @@ const COMMON_ARGS = ["--no-config", "--no-messages", "--hidden", "--glob=!.git",
 /** What ripgrep prints, with no NUL after the name, in place of a binary file's lines. */
 const BINARY_NOTE = /^(.*): (?:binary file matches|WARNING: stopped searching binary file)[^:]*$/s;
 
+const CORES = availableParallelism();
 let searchCount = 0;
 /** Threads add a third to the cost of a small search, and gain nothing while other searches fill the cores. */
-const threadArgs = (): string[] => (searchCount * 2 > availableParallelism() ? ["--threads=1"] : []);
+const threadArgs = (): string[] => (searchCount * 2 > CORES ? ["--threads=1"] : []);
 
 let program: Promise<string> | undefined;
 /** An install with `--omit=optional` has no ripgrep of its own. */

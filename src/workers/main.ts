@@ -1,11 +1,14 @@
 // What a worker thread runs: many agent loops at once, with a model client each and no tools.
-import { parentPort, threadId } from "node:worker_threads";
+import { MessageChannel, parentPort, threadId } from "node:worker_threads";
 import { runLoop } from "../agent/loop.ts";
 import { type FaultData, faultData } from "../core/fault.ts";
 import type { Prompt } from "../model/client.ts";
-import { type Job, remoteHost } from "./port.ts";
+import { type Hello, type Job, RemoteHosts } from "./port.ts";
 import { HEARTBEAT_MS, type Heartbeat } from "./watchdog.ts";
 
+const { port1, port2: port } = new MessageChannel();
+const hosts = new RemoteHosts(port1);
+parentPort?.postMessage({ threadId, port } satisfies Hello, [port]);
 setInterval(() => parentPort?.postMessage({ aliveThreadId: threadId } satisfies Heartbeat), HEARTBEAT_MS).unref();
 
 const MAX_PROMPTS = 64;
@@ -21,9 +24,11 @@ function shared(prompt: Prompt): Prompt {
 }
 
 /** An error is returned as data, so a rejection in the pool always means that the thread died. */
-export default async function runJob({ briefing, port }: Job): Promise<FaultData | undefined> {
+export default async function runJob({ id, briefing }: Job): Promise<FaultData | undefined> {
   const cancellation = new AbortController();
-  const host = remoteHost(port, threadId, () => cancellation.abort());
+  const host = hosts.open(id, () => cancellation.abort());
   briefing.prompt = shared(briefing.prompt);
-  return runLoop(host, briefing, cancellation.signal).then(() => undefined, faultData);
+  return runLoop(host, briefing, cancellation.signal)
+    .then(() => undefined, faultData)
+    .finally(() => hosts.close(id));
 }

@@ -1,9 +1,8 @@
-import { MessageChannel } from "node:worker_threads";
 import type { Piscina } from "piscina";
 import type { AgentHost, Briefing } from "../agent/host.ts";
 import { Fault, type FaultData, messageOf } from "../core/fault.ts";
 import { entryPoint } from "../core/installation.ts";
-import { type Job, sendCancel, serveHost } from "./port.ts";
+import { type Hello, type Job, type Served, serveHosts } from "./port.ts";
 import { type Heartbeat, Watchdog } from "./watchdog.ts";
 
 const IDLE_THREAD_MS = 30_000;
@@ -22,6 +21,8 @@ export class WorkerPool {
   agentCount = 0;
   peakAgentCount = 0;
   private isRetired = false;
+  private lastJobId = 0;
+  private readonly jobs = new Map<number, Served>();
   private readonly watchdog = new Watchdog(() => this.started?.threads ?? []);
 
   constructor(readonly size: number) {}
@@ -38,21 +39,25 @@ export class WorkerPool {
 
   /** Runs an agent's loop to its end. Rejects with `worker_lost` when its thread dies. */
   async run({ host, briefing, signal, onThread }: Dispatch): Promise<void> {
-    const { port1: port, port2: workerPort } = new MessageChannel();
+    const id = ++this.lastJobId;
     // Piscina would give a task with a signal a whole thread, and end the thread to abort it.
-    const cancel = (): void => sendCancel(port);
-    signal.addEventListener("abort", cancel);
-    serveHost(port, host, onThread);
+    let cancel: (() => void) | undefined;
+    const onStart: Served["onStart"] = (threadId, sendCancel) => {
+      onThread(threadId);
+      cancel = sendCancel;
+      signal.addEventListener("abort", cancel);
+    };
+    this.jobs.set(id, { host, onStart });
     this.peakAgentCount = Math.max(this.peakAgentCount, ++this.agentCount);
     this.watchdog.start();
     try {
       this.piscina ??= this.start();
       const piscina = await this.piscina;
-      const fault = await piscina.run({ briefing, port: workerPort }, { transferList: [workerPort] }).catch(threadLost);
+      const fault = await piscina.run({ id, briefing }).catch(threadLost);
       if (fault) throw Fault.from(fault);
     } finally {
-      signal.removeEventListener("abort", cancel);
-      port.removeAllListeners("message").close();
+      if (cancel) signal.removeEventListener("abort", cancel);
+      this.jobs.delete(id);
       if (--this.agentCount === 0) this.watchdog.stop();
       if (this.isRetired) this.retire();
     }
@@ -80,11 +85,14 @@ export class WorkerPool {
       // The default freezes an idle thread's event loop, sockets and timers included.
       atomics: "disabled",
       recordTiming: false,
-      resourceLimits: { maxYoungGenerationSizeMb: 16 },
+      // With a limit under 2 GiB, V8 lets garbage grow to twice the live heap rather than four times.
+      resourceLimits: { maxYoungGenerationSizeMb: 16, maxOldGenerationSizeMb: 2000 },
     });
     // A thread that dies with agents on it rejects each of them; one that dies idle is simply gone.
     this.started.on("error", () => {});
-    this.started.on("message", (heartbeat: Heartbeat) => this.watchdog.heard(heartbeat));
+    this.started.on("message", (message: Hello | Heartbeat) =>
+      "port" in message ? serveHosts(message, this.jobs) : this.watchdog.heard(message),
+    );
     return this.started;
   }
 }

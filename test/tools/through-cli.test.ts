@@ -124,3 +124,22 @@ test.for(["bypass", "auto"])("in %s, a command can open its output by name", asy
   await createWorld({ model }).run(["run", "--mode", mode, "go"]);
   expect(model.requests[1].results[0].trim()).toBe("one\ntwo\ntwo");
 });
+
+test("cat gives the same whether or not a process is started for it", async () => {
+  const files = {
+    plain: "\ufeffé\r\nx",
+    latin: Buffer.from("caf\xe9", "latin1"),
+    empty: "",
+    big: "x\n".repeat(40_000),
+    "sub/in": "in",
+  };
+  const names = [...Object.keys(files), "sub", "missing", "plain/", "sub/../plain"];
+  const model = await startModel([
+    callsAll(...names.map((name) => ["Bash", { command: `cat ${name}` }])),
+    callsAll(...names.map((name) => ["Bash", { command: `cat '${name}'` }])),
+    says("ok"),
+  ]);
+  await createWorld({ model, files }).run(RUN);
+  expect(model.requests[1].results).toEqual(model.requests[2].results);
+  expect(model.requests[1].results[0]).toContain("é");
+});
