@@ -6,7 +6,7 @@ import type { OpenCall } from "../journal/agent-state.ts";
 import type { ToolContext } from "../tools/tool.ts";
 import type { Agent } from "./agent.ts";
 import { afterCall } from "./call-hooks.ts";
-import { type Answered, type Cleared, clear, type Question } from "./gate.ts";
+import { type Answered, type Cleared, clear, type Question, questionFor } from "./gate.ts";
 import { RepeatGuard } from "./repeat-guard.ts";
 import type { Stopwatch } from "./stopwatch.ts";
 import { runSubagent, subagentResult } from "./subagents.ts";
@@ -81,8 +81,13 @@ export class CallRunner {
         continue;
       }
       if (lane && lane !== laneOf(cleared)) break;
-      if (cleared.question) {
-        this.asking = { ...cleared, open, question: cleared.question };
+      if (cleared.doubt) {
+        const question = await questionFor(this.agent, open, cleared.prepared, cleared.doubt);
+        if ("result" in question) {
+          this.finish(open, question);
+          continue;
+        }
+        this.asking = { ...cleared, open, question };
         return "asks";
       }
       lane = laneOf(cleared);

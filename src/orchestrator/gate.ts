@@ -14,10 +14,12 @@ import { recoveredResult } from "./recovery.ts";
 
 export type Question = Omit<EventOf<"approval.requested">, "type">;
 
+type Doubt = Verdict & { decision: "ask" };
+
 export interface Cleared extends Clearance {
   prepared: PreparedCall;
   /** Present while it still needs a person's yes. */
-  question?: Question;
+  doubt?: Doubt;
 }
 
 /** The call will not run, and this is what the model is told. */
@@ -50,33 +52,25 @@ export async function clear(agent: Agent, open: OpenCall, signal: AbortSignal): 
     return denied(`The user denied this call${answer.reason ? `: ${answer.reason}` : "."}`);
   const cleared = { prepared, isSafe: verdict.isSafe, isConfined: verdict.isConfined };
   if (verdict.decision === "allow" || answer) return cleared;
-  if (agent.crew.answerers.size === 0) {
-    if (prepared.access.kind === "question")
-      return refusal("Nobody is there to answer. Decide, and say what you assumed.");
-    const remedy =
-      verdict.rules.length > 0 ? ` The user could allow it with the rule ${verdict.rules.join(" and ")}.` : "";
-    return denied(
-      `Denied: this needs approval, and nobody is there to give it. ${verdict.reason}${remedy}`,
-      verdict.rules,
-    );
-  }
-  try {
-    return { ...cleared, question: questionFor(agent, open, verdict, await prepared.preview()) };
-  } catch (error) {
-    // Nobody is asked about a call that could not succeed.
-    return refusal(describeFault(faultData(error)));
-  }
+  if (agent.crew.answerers.size > 0) return { ...cleared, doubt: verdict };
+  if (prepared.access.kind === "question")
+    return refusal("Nobody is there to answer. Decide, and say what you assumed.");
+  const { reason, rules } = verdict;
+  const remedy = rules.length > 0 ? ` The user could allow it with the rule ${rules.join(" and ")}.` : "";
+  return denied(`Denied: this needs approval, and nobody is there to give it. ${reason}${remedy}`, rules);
 }
 
 const refusal = (text: string): Answered => ({ result: { text, isError: true } });
 
-function questionFor(
+/** Nobody is asked about a call that could not succeed. That depends on what was read, so earlier reads run first. */
+export async function questionFor(
   agent: Agent,
   { call }: OpenCall,
-  verdict: Verdict & { decision: "ask" },
-  preview: string,
-): Question {
-  const { reason, rules } = verdict;
+  prepared: PreparedCall,
+  { reason, rules }: Doubt,
+): Promise<Question | Answered> {
+  const preview = await prepared.preview().catch((error) => refusal(describeFault(faultData(error))));
+  if (typeof preview !== "string") return preview;
   // Equal questions differ only in whose folder they are asked in, and in how the model describes them.
   const { description: _, ...input } = call.input;
   const asked = JSON.stringify([call.name, call.name === "Bash" ? input : call.input, preview, rules]);

@@ -113,3 +113,17 @@ test("a waiting question outlives its client, and is asked again after the daemo
   expect(await second.event("result")).toMatchObject({ answer: "ok" });
   expect(world.exists("made")).toBe(true);
 });
+
+test("a change is put to the user only after the reads before it have run", async () => {
+  const model = await startModel([
+    callsAll(["Read", { file_path: "a" }], ["Write", { file_path: "a", content: "new\n" }]),
+    says("ok"),
+  ]);
+  const world = createWorld({ model, files: { a: "old\n" } });
+  const client = world.start(["start", "--json"]);
+  client.send({ type: "prompt", text: "go" });
+  expect(await client.event("tool.ended")).toMatchObject({ tool: "Read" });
+  client.send({ type: "approve", id: (await client.event("approval.requested")).id });
+  await client.event("result");
+  expect(world.read("a")).toBe("new\n");
+});
