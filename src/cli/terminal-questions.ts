@@ -17,16 +17,17 @@ export const isAtTerminal = (): boolean => Boolean(process.stdin.isTTY && proces
  */
 export function askAtTerminal(
   connection: Connection,
-  waiting: readonly Question[] = [],
+  waiting: readonly (Question & { agent: string })[] = [],
   onOtherLine?: (line: string) => void,
 ): () => void {
-  const questions = new Map(waiting.map((question) => [question.id, question]));
+  /** By agent, which has one question at a time. */
+  const questions = new Map<string, Question>(waiting.map((question) => [question.agent, question]));
   let shown: { question: Question; at: number; replies: string[] } | undefined;
   const listen = (): Interface => createInterface({ input: process.stdin, terminal: false }).on("line", answerWith);
   let lines = onOtherLine && listen();
 
   function showNext(): void {
-    if (shown && questions.has(shown.question.id)) return;
+    if (shown && [...questions.values()].includes(shown.question)) return;
     const [question] = questions.values();
     shown = question && { question, at: performance.now(), replies: [] };
     if (!question) return;
@@ -58,8 +59,8 @@ export function askAtTerminal(
   }
 
   connection.events.on("event", (event) => {
-    if (event.type === "approval.requested") questions.set(event.id, event);
-    else if (event.type === "approval.answered") questions.delete(event.id);
+    if (event.type === "approval.requested") questions.set(event.agent, event);
+    else if (event.type === "approval.answered" || event.type === "turn.ended") questions.delete(event.agent);
     else return;
     // The answers to a group come together, and must all be in before the next question is picked.
     setImmediate(showNext);

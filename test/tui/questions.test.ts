@@ -95,3 +95,15 @@ terminalTest("a dumb terminal gets plain lines, and can still answer", async () 
   expect([world.exists("made"), model.requests.length]).toEqual([true, 2]);
   expect(terminal.text("-e")).not.toContain("\x1b");
 });
+
+terminalTest("at a plain terminal, the question of a cancelled subagent makes way for the next", async () => {
+  const { terminal, world } = await atShell(({ prompt, step }) => {
+    if (!prompt.startsWith("Go")) return calls("Bash", { command: "touch first" });
+    if (step === 0) return calls("Task", { description: "child", prompt: "child" });
+    return calls("Bash", { command: "touch second" });
+  });
+  terminal.enter("runtime run Go");
+  await terminal.sees("always: Bash(touch first)");
+  await world.run(["cancel", (await world.json(["approvals"]))[0].askers[0].agent]);
+  await terminal.sees("always: Bash(touch second)");
+});
