@@ -32,6 +32,7 @@ export type FaultCode =
   | "results_unwritable"
   | "setup_failed"
   | "tool_failed"
+  | "version_mismatch"
   | "worker_lost";
 
 /** What would stop every other agent too. Work that meets one is left open, to be resumed, rather than failed. */

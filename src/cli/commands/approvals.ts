@@ -1,4 +1,4 @@
-import { connectToAllHosts } from "../../client/connect.ts";
+import { connectToAllHosts, unlessGone } from "../../client/connect.ts";
 import { Fault } from "../../core/fault.ts";
 import { stateFolder } from "../../core/home.ts";
 import { plural } from "../../core/text.ts";
@@ -13,7 +13,9 @@ const MAX_NAMED_ASKERS = 3;
 export async function listApprovals(flags: SharedFlags): Promise<void> {
   const hosts = await connectToAllHosts(stateFolder(process.env));
   const groups = new Map<string, QuestionGroup>();
-  for (const group of (await Promise.all(hosts.map((host) => host.call("approvals.list", {})))).flat()) {
+  for (const group of (
+    await Promise.all(hosts.map((host) => host.call("approvals.list", {}).catch(unlessGone)))
+  ).flat()) {
     const askers = [...(groups.get(group.id)?.askers ?? []), ...group.askers];
     groups.set(group.id, { ...group, askers, count: askers.length });
   }

@@ -1,5 +1,4 @@
-import { connectToAnyVersion, findDaemon } from "../../client/connect.ts";
-import { Fault } from "../../core/fault.ts";
+import { connectToAnyVersion, findDaemon, unlessGone } from "../../client/connect.ts";
 import { stateFolder } from "../../core/home.ts";
 import { oneLine } from "../../core/text.ts";
 import type { HostStatus } from "../../orchestrator/status.ts";
@@ -13,8 +12,8 @@ export async function status(flags: SharedFlags): Promise<void> {
     process.exitCode = 1;
     return flags.json ? printJson({ pid: null }) : print("No daemon is running. `runtime start` starts one.");
   }
-  const connection = await connectToAnyVersion(daemon);
-  const [{ version }, host] = await Promise.all([connection.call("hello", {}), connection.call("status", {})]);
+  const { connection, version } = await connectToAnyVersion(daemon);
+  const host = await connection.call("status", {});
   if (flags.json) printJson({ ...host, version });
   else print(describe(host, version));
 }
@@ -37,11 +36,9 @@ function describe({ pid, memoryBytes, workers, pools, agents }: HostStatus, vers
 export async function stop(flags: SharedFlags): Promise<void> {
   const daemon = await findDaemon(stateFolder(process.env));
   if (daemon) {
-    const connection = await connectToAnyVersion(daemon);
+    const { connection } = await connectToAnyVersion(daemon);
     const gone = new Promise<void>((done) => connection.events.once("lost", done));
-    await connection.call("stop", {}).catch((error) => {
-      if (!(error instanceof Fault && error.code === "daemon_unavailable")) throw error;
-    });
+    await connection.call("stop", {}).catch(unlessGone);
     await gone;
   }
   if (flags.json) printJson({ stopped: daemon?.pid ?? null });

@@ -1,18 +1,11 @@
 import type { BatchProgress } from "../../../batch/progress.ts";
-import { connectToAllHosts } from "../../../client/connect.ts";
-import { Fault } from "../../../core/fault.ts";
+import { connectToAllHosts, unlessGone } from "../../../client/connect.ts";
 import { crewOf } from "../../../core/ids.ts";
 import type { Connection } from "../../../daemon/connection.ts";
 import type { HostStatus } from "../../../orchestrator/status.ts";
 
 export interface HostSnapshot extends HostStatus {
   batches: ({ id: string } & BatchProgress)[];
-}
-
-/** A host or a batch may end at any moment, and is then simply not listed. */
-function unlessGone(error: unknown): [] {
-  if (error instanceof Fault && (error.code === "daemon_unavailable" || error.code === "not_found")) return [];
-  throw error;
 }
 
 async function snapshotOf(host: Connection): Promise<HostSnapshot[]> {
