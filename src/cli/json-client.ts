@@ -3,8 +3,8 @@ import { createInterface } from "node:readline";
 import * as z from "zod";
 import type { SessionClient } from "../client/session-client.ts";
 import { describeFault, Fault, faultData } from "../core/fault.ts";
-import type { TurnResult } from "../orchestrator/events.ts";
-import { printJson } from "./output.ts";
+import { INTERRUPTED_STATUS } from "./exit-status.ts";
+import { printFailedResult, printJson } from "./output.ts";
 
 const text = z.string().regex(/\S/, "must not be empty");
 
@@ -34,45 +34,52 @@ function parseInput(line: string): z.infer<typeof Input> {
 
 /** Resolves with the exit status once stdin has ended and all that it asked for is done. */
 export async function runJsonClient(session: SessionClient): Promise<number> {
-  let status = 0;
   const underWay = new Set<Promise<unknown>>();
-  function track(work: Promise<TurnResult | undefined>): void {
+  let [hasFailed, wasCancelled, hasInterrupted] = [false, false, false];
+  session.connection.events.on("event", (event) => {
+    if (event.type !== "result") return;
+    hasFailed ||= event.status === "failed" || event.status === "stopped";
+    wasCancelled = event.status === "interrupted" && !hasInterrupted;
+  });
+
+  function track(work: Promise<unknown>, isTurn: boolean): void {
     const tracked = work
-      .then((result) => {
-        if (result?.status === "failed" || result?.status === "stopped") status = 1;
-      })
       .catch((error) => {
-        status = 1;
-        printJson({ type: "error", error: describeFault(faultData(error)) });
+        hasFailed = true;
+        if (isTurn) printFailedResult(session.id, error);
+        else printJson({ type: "error", error: describeFault(faultData(error)) });
       })
       .finally(() => underWay.delete(tracked));
     underWay.add(tracked);
   }
 
-  if (session.opened.isUnfinished) track(session.resume());
+  if (session.opened.isBusy) track(session.idle(), true);
+  else if (session.opened.isUnfinished) track(session.resume(), true);
   for await (const line of createInterface({ input: process.stdin, crlfDelay: Number.POSITIVE_INFINITY })) {
-    if (line.trim()) track(carryOut(line.trim(), session));
+    if (!line.trim()) continue;
+    try {
+      const input = parseInput(line.trim());
+      hasInterrupted ||= input.type === "interrupt";
+      track(carryOut(input, session), input.type === "prompt" || input.type === "compact");
+    } catch (error) {
+      track(Promise.reject(error), false);
+    }
   }
-  await session.stopAnswering();
-  await Promise.all(underWay);
-  // Steering that came too late for its turn has become a turn of its own.
-  await session.idle();
-  return status;
+  // Steering that came too late for its turn has become a turn of its own, which only `idle` waits for.
+  await Promise.all([session.stopAnswering(), session.idle()]).finally(() => Promise.all(underWay));
+  return wasCancelled ? INTERRUPTED_STATUS : Number(hasFailed);
 }
 
-async function carryOut(line: string, session: SessionClient): Promise<TurnResult | undefined> {
-  const input = parseInput(line);
+async function carryOut(input: z.infer<typeof Input>, session: SessionClient): Promise<unknown> {
   switch (input.type) {
     case "prompt":
       return session.prompt(input.text);
     case "compact":
       return session.submit({ kind: "compact", focus: input.focus });
     case "steer":
-      await session.steer(input.text);
-      return;
+      return session.steer(input.text);
     case "interrupt":
-      await session.interrupt();
-      return;
+      return session.interrupt();
     case "approve":
     case "deny": {
       const reason = input.type === "deny" ? input.reason : undefined;

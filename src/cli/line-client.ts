@@ -13,6 +13,10 @@ export async function runLineClient(
   lines: AsyncIterable<string> = createInterface({ input: process.stdin, crlfDelay: Number.POSITIVE_INFINITY }),
 ): Promise<number> {
   let status: number | undefined;
+  let latest: TurnResult | undefined;
+  session.connection.events.on("event", (event) => {
+    if (event.type === "result") latest = event;
+  });
   for await (const line of lines) {
     const text = line.trim();
     if (!text) continue;
@@ -22,14 +26,16 @@ export async function runLineClient(
     if (result.status === "interrupted") return INTERRUPTED_STATUS;
     if (result.status !== "done") status = 1;
   }
-  if (status === undefined && session.opened.isUnfinished) return statusForResult(await session.resume());
-  return status ?? 0;
+  if (status !== undefined) return status;
+  // A turn that was running is only followed: someone may have cancelled it since.
+  if (session.opened.isBusy) await session.idle();
+  else if (session.opened.isUnfinished && !latest) await session.resume();
+  return latest ? statusForResult(latest) : 0;
 }
 
 async function carryOut(line: string, session: SessionClient): Promise<TurnResult | undefined> {
-  const [, command, argument = ""] = /^\/(compact|undo|rewind)(?:\s+(.*))?$/.exec(line) ?? [];
+  const [, command, argument = ""] = /^\/(undo|rewind)(?:\s+(.*))?$/.exec(line) ?? [];
   if (!command) return session.prompt(line);
-  if (command === "compact") return session.submit({ kind: "compact", focus: argument });
   if (command === "undo") report(undoneLines(await session.undo()).join("\n"));
   else if (!argument) report(promptLines(await session.prompts()).join("\n"));
   else {

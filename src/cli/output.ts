@@ -1,4 +1,6 @@
+import { describeFault, faultData } from "../core/fault.ts";
 import { printable } from "../core/text.ts";
+import { NO_USAGE } from "../core/usage.ts";
 
 /** A line for people on stdout. Control characters are shown, never obeyed. */
 export const print = (text: string): void => void process.stdout.write(`${printable(text)}\n`);
@@ -7,6 +9,13 @@ export const print = (text: string): void => void process.stdout.write(`${printa
 export const report = (text: string): void => void process.stderr.write(`${printable(text)}\n`);
 
 export const printJson = (value: unknown): void => void process.stdout.write(`${JSON.stringify(value)}\n`);
+
+/** The `result` line of a turn whose host could not give one. */
+export function printFailedResult(sessionId: string | null, thrown: unknown): void {
+  const fault = faultData(thrown);
+  const failure = { status: "failed", answer: "", sessionId, usage: NO_USAGE, denials: [] };
+  printJson({ type: "result", ...failure, error: describeFault(fault), errorCode: fault.code });
+}
 
 /** Rows as left-aligned columns. */
 export function table(rows: readonly (readonly string[])[]): string {

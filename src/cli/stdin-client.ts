@@ -15,9 +15,12 @@ export const stdinCanAnswer = (isJson: boolean | undefined): boolean => Boolean(
 /** Drives a session from stdin, in the form that suits it, and sets the exit status. */
 export async function runStdinClient(session: SessionClient, isJson: boolean | undefined): Promise<void> {
   const { connection } = session;
-  const lost = new Promise<never>((_, reject) => connection.events.once("lost", () => reject(hostLost(session.id))));
+  // Not at once: the turns that were waiting on the host report their own ends first.
+  const lost = new Promise<never>((_, reject) =>
+    connection.events.once("lost", () => setImmediate(reject, hostLost(session.id))),
+  );
+  cancelOnSignal(connection, () => session.withdraw().then(() => exitWhenFlushed(INTERRUPTED_STATUS)));
   showEvents(session, isJson);
-  cancelOnSignal(connection, () => session.interrupt().then(() => exitWhenFlushed(INTERRUPTED_STATUS)));
   const running = isJson
     ? runJsonClient(session)
     : runLineClient(session, isAtTerminal() ? typedPrompts(session) : undefined);

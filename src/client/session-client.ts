@@ -75,8 +75,10 @@ export class SessionClient {
     });
   }
 
+  /** `/compact [focus]` is an order to the session, from whichever client it comes. */
   prompt(text: string): Promise<TurnResult> {
-    return this.submit({ kind: "prompt", text });
+    const compact = /^\/compact(\s.*)?$/s.exec(text);
+    return this.submit(compact ? { kind: "compact", focus: compact[1]?.trim() ?? "" } : { kind: "prompt", text });
   }
 
   /** Finishes an interrupted turn, or waits for the running one. */
@@ -90,6 +92,11 @@ export class SessionClient {
 
   interrupt(): Promise<void> {
     return this.connection.call("cancel", { id: this.id });
+  }
+
+  /** For a client that is leaving: interrupts, and takes back its orders that still wait. */
+  withdraw(): Promise<void> {
+    return this.connection.call("session.withdraw", { id: this.id });
   }
 
   /** Resolves once the session has no work left, whoever gave it. */

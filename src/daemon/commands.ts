@@ -33,6 +33,7 @@ export const COMMANDS = {
   "session.open": z.object({ context, id: id.optional(), replay: z.string().optional(), canAnswer: z.boolean() }),
   "session.submit": z.object({ id, order, context: context.optional() }),
   "session.configure": z.object({ id, context: context.optional(), flags: flags.optional() }),
+  "session.withdraw": z.object({ id }),
   "batch.start": z.object({ context, spec: BatchSpec, hearsEvents: z.boolean().optional() }),
   "batch.join": z.object({ id }),
   "batch.progress": z.object({ id }),

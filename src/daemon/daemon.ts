@@ -2,7 +2,6 @@ import { Fault, type FaultData } from "../core/fault.ts";
 import { deferred } from "../core/waiting.ts";
 import { loadUserSettings } from "../settings/load.ts";
 import { claim } from "../state/claims.ts";
-import { FAREWELL_MS } from "../state/presence.ts";
 import { DAEMON_CLAIM } from "./daemon-claim.ts";
 import { followSettings } from "./follow-settings.ts";
 import { startHost } from "./host.ts";
@@ -36,6 +35,5 @@ export async function runDaemon(home: string, hooks: { onReady(): void; log(text
   stopWatching();
   await host.stop(STOPPED);
   held.release();
-  await new Promise((done) => setTimeout(done, FAREWELL_MS));
   clearInterval(keepAlive);
 }

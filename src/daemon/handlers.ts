@@ -28,11 +28,11 @@ const handlers = {
   },
   detach: ({ id }, visitor) => visitor.detach(id),
   "stop-answering"({ id }, visitor) {
-    const { crew } = visitor.resident(id);
-    crew.answerers.delete(visitor);
-    if (crew.answerers.size === 0) visitor.host.inbox.dismiss(crew);
+    const crew = visitor.host.find(id)?.crew;
+    crew?.answerers.delete(visitor);
+    if (crew?.answerers.size === 0) visitor.host.inbox.dismiss(crew);
   },
-  idle: ({ id }, visitor) => visitor.resident(id).idle(),
+  idle: async ({ id }, { host }) => host.find(id)?.idle(),
   send: ({ id, text }, visitor) => visitor.resident(id).send(id, text),
   cancel: ({ id }, visitor) => visitor.resident(id).cancel(id),
   "approvals.list": (_, { host }) => host.inbox.groups(),

@@ -2,6 +2,7 @@ import { Fault } from "../core/fault.ts";
 import { crewOf } from "../core/ids.ts";
 import type { Todo } from "../core/messages.ts";
 import type { Usage } from "../core/usage.ts";
+import { INTERRUPTED } from "../orchestrator/agent.ts";
 import { holdSession } from "../orchestrator/open-session.ts";
 import { Session, stillWorking } from "../orchestrator/session.ts";
 import type { Undone } from "../orchestrator/undo.ts";
@@ -62,7 +63,12 @@ export const sessionHandlers = {
       throw error;
     }
   },
-  "session.submit": ({ id, order, context }, visitor) => sessionOf(id, visitor).submit(order, context),
+  "session.submit": ({ id, order, context }, visitor) => sessionOf(id, visitor).submit(order, context, visitor),
+  /** A host that is no daemon is there for one command alone, and must be free to leave. */
+  "session.withdraw"({ id }, visitor) {
+    const session = sessionOf(id, visitor);
+    return visitor.host.isDaemon ? session.withdraw(visitor) : session.stop(INTERRUPTED);
+  },
   /** With a context, or flags over the present one, those settings take hold; a running turn keeps its model to its end. */
   "session.configure"({ id, context, flags }, visitor) {
     const session = sessionOf(id, visitor);

@@ -1,6 +1,7 @@
 import type { Socket } from "node:net";
 import * as z from "zod";
 import { Fault, faultData } from "../core/fault.ts";
+import { abortable } from "../core/waiting.ts";
 import type { HostEvent } from "../orchestrator/events.ts";
 import type { Orchestrator } from "../orchestrator/orchestrator.ts";
 import { COMMANDS, type CommandName } from "./commands.ts";
@@ -10,6 +11,7 @@ import { Visitor } from "./visitor.ts";
 
 /** A client that stops reading is dropped at this many unsent events. It can attach again and read the journal. */
 const MAX_UNSENT_EVENTS = 100_000;
+const MAX_FAREWELL_MS = 3000;
 
 export function serveClient(socket: Socket, host: Orchestrator, stopHost?: () => void): void {
   const rpc = rpcOver(socket);
@@ -38,7 +40,17 @@ export function serveClient(socket: Socket, host: Orchestrator, stopHost?: () =>
     flush().catch(hangUp);
     return reply;
   });
+
+  /** A client takes messages in order, so whatever it replies to this one, it has had the last results. */
+  async function farewell(): Promise<unknown> {
+    await new Promise(setImmediate);
+    const heard = flush().then(() => rpc.sendRequest("farewell"));
+    return abortable(heard, AbortSignal.timeout(MAX_FAREWELL_MS)).catch(() => {});
+  }
+  host.farewells.add(farewell);
+
   socket.once("close", () => {
+    host.farewells.delete(farewell);
     rpc.dispose();
     void visitor.leave();
   });

@@ -74,6 +74,10 @@ export class Agent implements Caller {
     return this.current !== undefined;
   }
 
+  get isStopping(): boolean {
+    return this.current?.isStopping ?? false;
+  }
+
   get root(): string {
     return this.state.started.root;
   }

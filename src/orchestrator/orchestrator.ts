@@ -34,6 +34,8 @@ export class Orchestrator implements Services {
   readonly launcher = new Launcher();
   readonly inbox = new Inbox(() => this.crews());
   log = (text: string): void => void process.stderr.write(`${printable(text)}\n`);
+  /** One for each client in another process. It resolves when that client has heard all that it was told. */
+  readonly farewells = new Set<() => Promise<unknown>>();
   private readonly tenancies = new Map<string, Tenancy>();
   private isStopping = false;
 
@@ -111,7 +113,7 @@ export class Orchestrator implements Services {
       }),
     );
     this.workers.close();
-    await this.launcher.close();
+    await Promise.all([this.launcher.close(), ...[...this.farewells].map((farewell) => farewell())]);
   }
 
   private requireRunning(): void {

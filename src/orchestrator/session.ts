@@ -6,7 +6,7 @@ import type { TurnState } from "../journal/agent-state.ts";
 import type { Outcome } from "../journal/records.ts";
 import { noteSession, titleOf } from "../journal/session-index.ts";
 import type { ClientContext } from "../settings/client-context.ts";
-import type { Agent } from "./agent.ts";
+import { type Agent, INTERRUPTED } from "./agent.ts";
 import type { Crew } from "./crew.ts";
 import type { TurnResult } from "./events.ts";
 import { Mailbox } from "./mailbox.ts";
@@ -20,6 +20,7 @@ interface Work {
   order: Order;
   /** Its sender's. Without one, the settings in force are read again. */
   context?: ClientContext;
+  sender?: unknown;
   result: Deferred<TurnResult>;
   /** The turn before its prompt. A hook may refuse the prompt, and then that is still the last. */
   earlier?: TurnState;
@@ -28,15 +29,19 @@ interface Work {
 type Message =
   | { type: "submit"; work: Work }
   | { type: "steer"; text: string }
-  | { type: "interrupt"; reason?: FaultData; dropsQueue?: boolean }
+  | { type: "interrupt" }
+  | { type: "withdraw"; sender: unknown }
+  | { type: "stop"; reason: FaultData }
   | { type: "undo"; id: string; onUndone(undone: Undone): void }
   | { type: "settle"; work: Work; outcome: Outcome };
 
 /** The actor that holds one conversation. Orders from any number of clients are carried out one at a time. */
 export class Session implements Resident {
   private readonly mailbox = new Mailbox<Message>((message) => this.receive(message));
-  private readonly queue: Work[] = [];
+  private queue: Work[] = [];
   private current?: Work;
+  /** Once it is being stopped, whatever it is given ends at once. */
+  private stopReason?: FaultData;
   private readonly unsettled = new Set<Promise<TurnResult>>();
 
   constructor(
@@ -61,9 +66,10 @@ export class Session implements Resident {
   }
 
   /** Resolves when the order has been carried out, and never rejects. Resuming a running turn waits for it. */
-  submit(order: Order, context?: ClientContext): Promise<TurnResult> {
-    if (order.kind === "resume" && this.current) return this.current.result.promise;
-    const work = { order, context, result: deferred<TurnResult>() };
+  submit(order: Order, context?: ClientContext, sender?: unknown): Promise<TurnResult> {
+    const { current } = this;
+    if (order.kind === "resume" && current && current.order.kind !== "compact") return current.result.promise;
+    const work = { order, context, sender, result: deferred<TurnResult>() };
     this.unsettled.add(work.result.promise);
     void this.mailbox.post({ type: "submit", work });
     return work.result.promise;
@@ -86,13 +92,19 @@ export class Session implements Resident {
     agent.interrupt();
   }
 
+  /** Takes back a sender's orders, and interrupts the turn unless they were only waiting behind another's. */
+  async withdraw(sender: unknown): Promise<void> {
+    await this.mailbox.post({ type: "withdraw", sender });
+    if (this.crew.agents.get(this.crew.id)?.isStopping) await this.current?.result.promise;
+  }
+
   /** Puts back the files that the last turn of the session, or of one of its subagents, changed. */
   undo(id: string): Promise<Undone> {
     return new Promise((onUndone, reject) => this.mailbox.post({ type: "undo", id, onUndone }).catch(reject));
   }
 
   async stop(reason: FaultData): Promise<void> {
-    await this.mailbox.post({ type: "interrupt", reason, dropsQueue: true });
+    await this.mailbox.post({ type: "stop", reason });
     await this.idle();
   }
 
@@ -105,12 +117,19 @@ export class Session implements Resident {
       case "steer":
         if (!agent?.steer(message.text)) void this.submit({ kind: "prompt", text: message.text });
         break;
-      case "interrupt": {
-        const outcome = { status: "interrupted", answer: "", error: message.reason } as const;
-        if (message.dropsQueue) for (const work of this.queue.splice(0)) this.report(work, outcome);
-        agent?.interrupt(message.reason);
+      case "interrupt":
+        agent?.interrupt();
+        break;
+      case "withdraw": {
+        const own = this.queue.filter(({ sender }) => sender === message.sender);
+        this.drop(own, INTERRUPTED);
+        if (own.length === 0 || this.current?.sender === message.sender) agent?.interrupt();
         break;
       }
+      case "stop":
+        this.stopReason ??= message.reason;
+        agent?.interrupt(message.reason);
+        break;
       case "undo":
         if (this.current) throw stillWorking(this.crew.id);
         message.onUndone(await (await import("./undo.ts")).undoInSession(this.crew, message.id));
@@ -120,11 +139,18 @@ export class Session implements Resident {
         this.report(message.work, message.outcome, agent);
         break;
     }
-    while (!this.current && this.queue[0]) await this.start(this.queue.shift() as Work);
+    if (this.stopReason) this.drop(this.queue, this.stopReason);
+    while (!this.current && this.queue[0]) this.start(this.queue.shift() as Work);
     if (!this.isBusy) this.onIdle();
   }
 
-  private async start(work: Work): Promise<void> {
+  private drop(queued: readonly Work[], error: FaultData): void {
+    const dropped = new Set(queued);
+    this.queue = this.queue.filter((work) => !dropped.has(work));
+    for (const work of dropped) this.report(work, { status: "interrupted", answer: "", error });
+  }
+
+  private start(work: Work): void {
     const { crew } = this;
     const { order } = work;
     try {

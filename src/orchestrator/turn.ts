@@ -48,8 +48,12 @@ export class Turn implements AgentHost {
     this.compactor = new Compactor(agent, this.requests, onlyCompacts?.focus);
   }
 
+  get isStopping(): boolean {
+    return this.hasEnded || this.fault !== undefined;
+  }
+
   get takesSteering(): boolean {
-    return !this.hasEnded && !this.fault && !this.onlyCompacts;
+    return !this.isStopping && !this.onlyCompacts;
   }
 
   async run(begin: () => Promise<void> | void): Promise<Outcome> {

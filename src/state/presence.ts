@@ -15,9 +15,6 @@ export interface Presence {
   close(): void;
 }
 
-/** Time for the last results to reach clients. */
-export const FAREWELL_MS = 50;
-
 const presences = new Map<string, Promise<Presence>>();
 const socketPaths = new Set<string>();
 
@@ -51,7 +48,7 @@ export async function openPresence(home: string): Promise<Presence> {
       server.close();
       socketPaths.delete(socketPath);
       if (socketPaths.size === 0) process.off("exit", removeSockets);
-      for (const client of clients) setTimeout(() => client.destroy(), FAREWELL_MS);
+      for (const client of clients) client.destroy();
     },
   };
   await once(server.listen(socketPath).unref(), "listening");

@@ -2,10 +2,9 @@ import { text as readAll } from "node:stream/consumers";
 import { connectOrHost } from "../../client/connect.ts";
 import { answerToSchema } from "../../client/schema-turns.ts";
 import { SessionClient } from "../../client/session-client.ts";
-import { describeFault, Fault, faultData } from "../../core/fault.ts";
-import { NO_USAGE } from "../../core/usage.ts";
+import { Fault } from "../../core/fault.ts";
 import { statusForResult } from "../exit-status.ts";
-import { printJson } from "../output.ts";
+import { printFailedResult } from "../output.ts";
 import { chosenSession, type SessionFlags } from "../session-flags.ts";
 import { clientContext } from "../shared-flags.ts";
 import { cancelOnSignal } from "../signals.ts";
@@ -21,9 +20,7 @@ export async function run(argument: string | undefined, flags: RunFlags): Promis
       sessionId = id;
     });
   } catch (thrown) {
-    const fault = faultData(thrown);
-    const failure = { status: "failed", answer: "", sessionId, usage: NO_USAGE, denials: [] };
-    if (flags.json) printJson({ type: "result", ...failure, error: describeFault(fault), errorCode: fault.code });
+    if (flags.json) printFailedResult(sessionId, thrown);
     throw thrown;
   }
 }
@@ -43,8 +40,11 @@ async function runOnce(argument: string | undefined, flags: RunFlags, onOpen: (i
   try {
     const session = await SessionClient.open(connection, { context, id, replay: flags.replay, canAnswer });
     onOpen(session.id);
+    cancelOnSignal(connection, () => session.withdraw());
     const show = showEvents(session, flags.json, { showsResults: false });
-    cancelOnSignal(connection, () => session.interrupt());
+    if (session.opened.isBusy && prompt !== undefined) {
+      show({ type: "notice", agent: session.id, text: "The session is still working, so this prompt waits its turn." });
+    }
     if (canAnswer) askAtTerminal(connection, session.opened.questions);
     const result = schema
       ? await answerToSchema(session, prompt, schema)

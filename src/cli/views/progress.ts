@@ -40,6 +40,8 @@ export class Progress {
         const outcome = display?.summary ?? (isError ? text : "");
         return [`${isError ? "✗" : "✓"} ${call}${outcome && `: ${oneLine(outcome, 300)}`}`];
       }
+      case "approval.requested":
+        return [`${event.tool} waits for an answer to ${event.id}.`];
       case "model.failed":
         return [event.retryInMs !== undefined && `${event.error.message} Retrying in ${duration(event.retryInMs)}.`];
       case "chain.compacted":
