@@ -236,7 +236,9 @@ export class Batch implements Resident {
     const { mode, policy } = this.crew.setup;
     const notices = [];
     if (this.ledger.entries.size > 0) {
-      const open = todo.filter(({ id }) => this.ledger.entries.get(id)?.progress).length;
+      const open = todo
+        .map(({ id }) => this.ledger.entries.get(id)?.progress)
+        .filter((left) => left?.isPrepared || (left && !left.isQueued)).length;
       const rest = `${todo.length} to do${open > 0 ? `, of which ${open} go on from their last step` : ""}`;
       notices.push(`Resuming: ${plural(finished, "task")} already succeeded, ${rest}. --fresh starts over.`);
     }

@@ -88,7 +88,7 @@ export const BATCH_EVENTS = [
   /** It is about to be handed to a queue as `job`, to start from the commit `head`. */
   event("task.queued", { id: z.string(), job: z.string(), head: z.string() }),
   /** A worker has begun that job. The task's records from here on are the worker's, in its order. */
-  event("task.taken", { id: z.string(), worker: z.string(), lease: z.number() }),
+  event("task.taken", { id: z.string(), worker: z.string(), lease: z.number(), waits: timed.waits }),
   /** Its worktree is ready, at the commit `base`, and its setup command has succeeded. */
   event("task.prepared", { id: z.string(), base: z.string().optional(), ...timed }),
   /** Its agent has been given this many of the batch's corrections. */

@@ -32,6 +32,7 @@ const REMEDIES: Partial<Record<Kind, string>> = {
   git: `Git adds worktrees one at a time. ${NO_SETTING}; tasks that only read can use --isolation none.`,
   paused: `${NO_SETTING}.`,
   after: `The order that "after" gives is the limit. ${NO_SETTING}.`,
+  worker: "Start more workers, or raise their --concurrency.",
   folder: "Tasks with a check take turns there. In a git repository, or with --isolation none, they run together.",
 };
 

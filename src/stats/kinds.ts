@@ -15,6 +15,7 @@ export const WAITS = {
   tasks: "a task slot",
   after: "earlier tasks",
   folder: "a shared folder",
+  worker: "a queue worker",
   git: "git",
   safeTools: "safeTools",
   unsafeTools: "unsafeTools",
@@ -32,7 +33,7 @@ export type Kind = keyof typeof WORK | keyof typeof WAITS;
 export const isWait = (kind: string): kind is keyof typeof WAITS => Object.hasOwn(WAITS, kind);
 
 /** The waits of a task that has not started. */
-export const isQueue = (kind: Kind): boolean => kind === "tasks" || kind === "after" || kind === "folder";
+export const isQueue = (kind: Kind): boolean => ["tasks", "after", "folder", "worker"].includes(kind);
 
 export const labelOf = (kind: Kind): string => (isWait(kind) ? `waiting for ${WAITS[kind]}` : WORK[kind]);
 

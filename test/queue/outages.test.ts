@@ -35,6 +35,23 @@ describe.skipIf(lacksRedis)("a batch on a queue", () => {
     for (const { child } of workers.slice(1)) expect(child.exitCode).toBeNull();
   });
 
+  test("counts one result when a worker that was given up for dead wakes and finishes", async () => {
+    const held = gate();
+    const world = await queueWorld([{ id: "a", prompt: "$ echo $HOME >> log.txt" }], { script: heldAt({ 1: held }) });
+    const sleeper = await world.worker(["--mode", "bypass", "--lease", "2"]);
+    const batch = world.batch();
+    await until(() => world.model.requests.length === 2);
+    sleeper.child.kill("SIGSTOP");
+    const other = await world.worker();
+    await until(() => world.model.requests.length === 4);
+    sleeper.child.kill("SIGCONT");
+    held.open();
+    await sleeper.says("a: no longer wanted");
+    expect((await batch).status).toBe(0);
+    expect(world.journal().match(/"task.ended"/g)).toHaveLength(1);
+    expect(world.git("show", `${world.byId().a.branch}:log.txt`)).toBe(other.world.home);
+  });
+
   test("finishes even when Redis comes back empty", async () => {
     const held = gate();
     const tasks = ["a", "b", "c"].map((id) => ({ id, prompt: `$ echo ${id} >> log.txt` }));

@@ -64,6 +64,7 @@ describe.skipIf(lacksRedis)("a batch on a queue", () => {
     const worker = await world.worker(["--mode", "bypass", "--concurrency", "1"]);
     const first = world.start(world.args());
     await until(() => world.journal().includes("tool.ended"));
+    await until(() => world.redis.command("llen", "bull:runtime:wait") === "2");
     first.child.kill("SIGHUP");
     await first.exited;
     held.open();

@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import { obedient } from "../batch/obedient.ts";
 import { gate, never } from "../support/gates.ts";
 import { until } from "../support/world.ts";
-import { lacksRedis, queueWorld, stepsOf } from "./support.ts";
+import { lacksRedis, queueWorld } from "./support.ts";
 
 /** Only output costs, so that each request reserves and spends exactly a dollar. */
 const settings = { maxOutputTokens: 1000, prices: { scripted: { input: 0, output: 1000 } } };
@@ -29,6 +29,19 @@ describe.skipIf(lacksRedis)("workers", () => {
       counts: { done: 6 },
     });
     expect(world.model.requests).toHaveLength(12);
+    for (const { branch } of world.results()) expect(world.git("show", `${branch}:log.txt`)).toBe("x");
+  });
+
+  test("stop at the budget while the submitter is away, and go on when it returns with more", async () => {
+    const world = await queueWorld(tasksOf(3, "$ echo x >> log.txt"), { script: forADollar });
+    const first = world.start(world.args("--budget", "1.1"));
+    await until(() => world.redis.command("llen", "bull:runtime:wait") === "3");
+    first.child.kill("SIGKILL");
+    await first.exited;
+    const worker = await world.worker(["--mode", "bypass", "--concurrency", "1"], { settings });
+    await until(() => worker.output.stderr.match(/: stopped: The budget/g)?.length === 3);
+    expect(world.model.requests).toHaveLength(1);
+    expect(await world.json(world.args("--budget", "9"))).toMatchObject({ usage: { costUsd: 6 }, counts: { done: 3 } });
     for (const { branch } of world.results()) expect(world.git("show", `${branch}:log.txt`)).toBe("x");
   });
 

@@ -20,6 +20,8 @@ export class Ticket {
   /** The start of its job that counts, and how many of that one's lines the journal has. */
   lease?: number;
   private heard = 0;
+  /** When this run began to wait for a worker. */
+  private issuedAt?: number;
   doing = "";
   /** The commit that a stopped worker left. */
   unfinished?: string;
@@ -57,7 +59,7 @@ export class Ticket {
   /** Journals a new job in place of any other. */
   issue(id: string, head: string): void {
     this.note({ type: "task.queued", id: this.taskId, job: id, head });
-    Object.assign(this, { isSent: false, isOver: false, fate: deferred() });
+    Object.assign(this, { isSent: false, isOver: false, fate: deferred(), issuedAt: Date.now() });
   }
 
   settle(fate: Fate): void {
@@ -104,7 +106,9 @@ export class Ticket {
       this.note({ type: "task.queued", id: this.taskId, job: this.job.id, head: this.job.head });
       this.lines = [];
     }
-    this.note({ type: "task.taken", id: this.taskId, worker, lease });
+    const waits = this.issuedAt === undefined ? undefined : { worker: Date.now() - this.issuedAt };
+    this.issuedAt = undefined;
+    this.note({ type: "task.taken", id: this.taskId, worker, lease, waits });
   }
 
   private note(event: Line["event"]): void {

@@ -12,6 +12,7 @@ const COLOURS: Record<Kind, string> = {
   tasks: "queue",
   after: "queue",
   folder: "queue",
+  worker: "queue",
   git: "slot",
   safeTools: "slot",
   unsafeTools: "pool",
