@@ -72,8 +72,7 @@ describe.skipIf(lacksRedis)("workers", () => {
       {
         script: async (request) => {
           if (refusedAt) arrivals.push(performance.now() - refusedAt);
-          if (refusedAt || stepsOf(request) > 0) return obedient(request);
-          if (request.prompt.startsWith("$")) return refused.opened.then(() => obedient(request));
+          if (refusedAt || request.prompt.startsWith("$")) return refused.opened.then(() => obedient(request));
           await until(() => world.model.requests.length === 2);
           refusedAt = performance.now();
           return { status: 429, headers: { "retry-after": "4" } };
