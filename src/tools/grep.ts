@@ -21,10 +21,11 @@ const contentLine = (name: string, rest: string): string =>
 const MODES = {
   content: {
     // Ripgrep holds all of a file's output in memory, so that is capped at the source.
-    args: (limit: number, around: number) => [
+    args: (limit: number, before: number, after: number) => [
       "--line-number",
       `--max-count=${limit + 1}`,
-      `--context=${around}`,
+      `--before-context=${before}`,
+      `--after-context=${after}`,
       "--no-context-separator",
       `--max-columns=${MAX_COLUMNS}`,
       "--max-columns-preview",
@@ -35,19 +36,30 @@ const MODES = {
   count: { args: () => ["--count"], line: (name: string, rest: string) => `${name}:${rest.trim()}` },
 };
 
+const Around = z.int().min(0).max(100).optional();
+const ShownInput = z.strictObject({
+  pattern: z.string(),
+  path: Path.optional().describe("File or folder"),
+  glob: Path.optional().describe("Only these files, such as *.ts"),
+  output_mode: z.enum(["content", "files_with_matches", "count"]).optional().describe("Default content"),
+  "-i": z.boolean().optional().describe("Ignore case"),
+  context: Around.describe("Lines around each match"),
+  head_limit: z.int().min(0).optional().describe(`Most lines to return; default ${DEFAULT_LINES}`),
+});
+
 export const grep = defineTool({
   name: "Grep",
   description:
     "Search file contents with a ripgrep regex, a line at a time; escape literal ( [ {. Finds hidden files; skips " +
     "those that git ignores. Use it to find every caller before you change a name or a signature.",
-  input: z.strictObject({
-    pattern: z.string(),
-    path: Path.optional().describe("File or folder"),
-    glob: Path.optional().describe("Only these files, such as *.ts"),
-    output_mode: z.enum(["content", "files_with_matches", "count"]).optional().describe("Default content"),
-    "-i": z.boolean().optional().describe("Ignore case"),
-    context: z.int().min(0).max(100).optional().describe("Lines around each match"),
-    head_limit: z.int().min(0).optional().describe(`Most lines to return; default ${DEFAULT_LINES}`),
+  shownInput: ShownInput,
+  // Models know these from other harnesses, and send them unprompted.
+  input: ShownInput.extend({
+    "-A": Around,
+    "-B": Around,
+    "-C": Around,
+    "-n": z.boolean().optional(),
+    type: Path.optional(),
   }),
   access: ({ path = ".", glob = "" }, caller) => ({ kind: "search", path: locate(glob, path, caller).folder }),
   async run(input, context) {
@@ -55,6 +67,8 @@ export const grep = defineTool({
     const { folder, rest: fileGlob } = locate(glob && atAnyDepth(glob), path, context.caller);
     const mode = MODES[output_mode];
     const limit = Math.min(head_limit || MAX_LINES, MAX_LINES);
+    const around = input.context ?? input["-C"] ?? 0;
+    const pattern = glob ? filePattern(fileGlob) : undefined;
     const found: { name: string; line: string }[] = [];
     let room = textBudget(context, MAX_CHARS);
     let isCut = false;
@@ -62,14 +76,16 @@ export const grep = defineTool({
       {
         path: folder,
         args: [
-          ...mode.args(limit, input.context ?? 0),
+          ...mode.args(limit, input["-B"] ?? around, input["-A"] ?? around),
+          ...(input.type ? [`--type=${input.type}`] : []),
           "--with-filename",
           "--no-mmap",
           "--crlf",
           input["-i"] ? "--ignore-case" : "--case-sensitive",
           `--regexp=${input.pattern}`,
         ],
-        pattern: glob ? filePattern(fileGlob) : undefined,
+        // A pattern narrows the walk with a file type of its own, and two types would add up.
+        pattern: pattern && input.type ? { ...pattern, ripgrepArgs: [] } : pattern,
         terminator: output_mode === "files_with_matches" ? "\0" : "\n",
         onRecord(name, rest) {
           const line = mode.line(name, rest);

@@ -44,8 +44,8 @@ function parametersOf(input: z.ZodType): Record<string, unknown> {
 }
 
 export function specOf(tool: Tool): ToolSpec {
-  const { name, description, input, parameters } = tool;
-  const spec = specs.get(tool) ?? { name, description, parameters: parameters ?? parametersOf(input) };
+  const { name, description, input, shownInput = input, parameters } = tool;
+  const spec = specs.get(tool) ?? { name, description, parameters: parameters ?? parametersOf(shownInput) };
   specs.set(tool, spec);
   return spec;
 }

@@ -53,6 +53,8 @@ export interface Tool<Input = unknown> {
   readonly name: string;
   readonly description: string;
   readonly input: z.ZodType<Input>;
+  /** The part of `input` that the model is told of, where the rest is not worth its tokens. */
+  readonly shownInput?: z.ZodType;
   /** The JSON Schema to show the model, where `input` is not its source. */
   readonly parameters?: Record<string, unknown>;
   /** It stays out of requests. The model gets what this makes of all such tools that the agent has. */

@@ -92,3 +92,20 @@ test("big results are capped in size, and say so", async () => {
   expect(bundle).toMatch(/Long lines were cut/);
   expect((await call("Glob", { pattern: "many/*" }, { maxChars: 600 })).text).toMatch(/\d\n\[More files match/);
 });
+
+test("Grep takes the options that models know from ripgrep", async () => {
+  const { text } = agentWith({ "a.py": "1\n2\n3\n", "b.py": "2\n", "a.js": "2\n" });
+  const grep = (options: object) => text("Grep", { pattern: "2", "-n": true, ...options });
+  expect(await grep({ path: "a.py", "-A": 1 })).toBe("a.py:2:2\na.py-3-3");
+  expect(await grep({ path: "a.py", "-B": 1 })).toBe("a.py-1-1\na.py:2:2");
+  expect(await grep({ path: "a.py", "-C": 1 })).toBe("a.py-1-1\na.py:2:2\na.py-3-3");
+  expect(await grep({ type: "py" })).toBe("a.py:2:2\nb.py:1:2");
+  expect(await grep({ type: "py", glob: "a.*" })).toBe("a.py:2:2");
+});
+
+test("a lone star shows a folder's folders too, but not those that are denied", async () => {
+  const { world, text } = agentWith(filesOf("a", "src/deep/b", "private/c"), ["Read(private/)"]);
+  world.commitAll();
+  expect(await text("Glob", { pattern: "*" })).toBe("a\nsrc/");
+  expect(await text("Glob", { pattern: "src/*" })).toBe("src/deep/");
+});
