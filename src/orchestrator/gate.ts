@@ -69,7 +69,13 @@ export async function questionFor(
   prepared: PreparedCall,
   { reason, rules }: Doubt,
 ): Promise<Question | Answered> {
-  const preview = await prepared.preview().catch((error) => refusal(describeFault(faultData(error))));
+  const preview = await prepared.preview().catch(async (error) => {
+    const { access } = prepared;
+    // Whether some text is in a file is part of its content, so that too waits for a yes where reading would.
+    const reading = access.kind === "write" && (await agent.policy.judge("Read", { kind: "read", path: access.path }));
+    if (reading && reading.decision !== "allow") return JSON.stringify(call.input, null, 2);
+    return refusal(describeFault(faultData(error)));
+  });
   if (typeof preview !== "string") return preview;
   // Equal questions differ only in whose folder they are asked in, and in how the model describes them.
   const { description: _, ...input } = call.input;
