@@ -19,9 +19,9 @@ export const systemPrompt = (type: AgentType, instructions: string): string =>
   [ENGINEER, type === MAIN_AGENT ? "" : SUBAGENT, type.prompt, instructions].filter(Boolean).join("\n\n");
 
 /** Follows the user's words, and is repeated only when it changes. */
-export function environmentNote(root: string, mode: string): string {
+export function environmentNote(root: string, mode: string, sandbox?: string): string {
   const now = new Date();
   const date = new Date(now.getTime() - now.getTimezoneOffset() * 60_000).toISOString().slice(0, 10);
   const plan = mode === "plan" ? "\nPlan mode: nothing can be changed. Investigate, then answer with a plan." : "";
-  return `<environment>\nFolder: ${root}\nPlatform: ${process.platform}\nDate: ${date}${plan}\n</environment>`;
+  return `<environment>\nFolder: ${root}\nPlatform: ${process.platform}\nDate: ${date}${plan}${sandbox ? `\n${sandbox}` : ""}\n</environment>`;
 }

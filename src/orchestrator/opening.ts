@@ -19,5 +19,5 @@ export function noteFor(agent: Agent): string {
   const fresh = placement.parent ? [] : notices.filter((notice) => !told.get(agent)?.includes(notice));
   for (const notice of fresh) crew.tell(agent.id, { type: "notice", text: notice });
   if (fresh.length > 0) told.set(agent, notices);
-  return [environmentNote(root, policy.mode), text].filter(Boolean).join("\n\n");
+  return [environmentNote(root, policy.mode, policy.describeSandbox()), text].filter(Boolean).join("\n\n");
 }

@@ -1,7 +1,7 @@
 import type { Command, CommandResult } from "../launcher/command.ts";
 import type { Mode } from "../settings/schema.ts";
 import type { Access, Verdict } from "./access.ts";
-import { judgeCommand } from "./judge-command.ts";
+import { type Judgement, judgeCommand } from "./judge-command.ts";
 import { isHidden, judgeRead, judgeWrite } from "./judge-path.ts";
 import { ask, askedBy, deniedBy, deny, type Objection, verdictOf } from "./objection.ts";
 import type { Policy } from "./policy.ts";
@@ -11,8 +11,8 @@ import { explainBlock } from "./sandbox/explain-block.ts";
 import { Sandbox } from "./sandbox/sandbox.ts";
 import { Ground, type PolicyOptions, Workspace, type Worktree } from "./workspace.ts";
 
-const PLAN = "Nothing may change in plan mode, and this call could change something.";
-const READ_ONLY = "This agent is read-only, and the call could change something.";
+const PLAN = "Nothing may change in plan mode";
+const READ_ONLY = "This agent is read-only";
 const inWorktree = (server: string): string =>
   `The MCP server ${server} is shared by all tasks, so this call could change the main checkout. Change files with Edit, Write or Bash. If the server changes none, the user can give it "changesFiles": false.`;
 
@@ -34,11 +34,15 @@ class AgentPolicy implements Policy {
   }
 
   async judge(tool: string, access: Access): Promise<Verdict> {
-    const { objections, clearance } =
-      access.kind === "command"
-        ? await judgeCommand(this.#workspace, access, (await this.canConfine()) ? this.#sandbox : undefined)
-        : { objections: [this.#objection(tool, access)], clearance: { isSafe: isSafe(access), isConfined: false } };
-    if (this.#isReadOnly && !clearance.isSafe) objections.push(deny(this.mode === "plan" ? PLAN : READ_ONLY));
+    const {
+      objections,
+      clearance,
+      unsafePart = "this call",
+    }: Judgement = access.kind === "command"
+      ? await judgeCommand(this.#workspace, access, (await this.canConfine()) ? this.#sandbox : undefined)
+      : { objections: [this.#objection(tool, access)], clearance: { isSafe: isSafe(access), isConfined: false } };
+    if (this.#isReadOnly && !clearance.isSafe)
+      objections.push(deny(`${this.mode === "plan" ? PLAN : READ_ONLY}, and ${unsafePart} could change something.`));
     return verdictOf(objections, clearance);
   }
 
@@ -108,6 +112,12 @@ class AgentPolicy implements Policy {
 
   hasSandbox(): Promise<boolean> {
     return this.#sandbox.isAvailable();
+  }
+
+  describeSandbox(): string | undefined {
+    if (this.mode !== "auto" || !this.#sandbox.installedProgram) return undefined;
+    const network = this.#workspace.ground.options.settings.sandbox.network ? "" : " with no network";
+    return `Commands run in a sandbox${network}. They can write in this folder, and in $TMPDIR, which file tools cannot see. Git can only read: no add, commit, stash or checkout.`;
   }
 
   confine(command: Command): Promise<Command> {

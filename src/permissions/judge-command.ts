@@ -21,6 +21,7 @@ const quoted = (text: string): string => `\`${oneLine(text, 120)}\``;
 class Hearing {
   readonly objections: (Objection | undefined)[] = [];
   isSafe = true;
+  unsafePart?: string;
   readonly #workspace: Workspace;
   readonly #command: string;
   readonly #script: Script;
@@ -126,6 +127,7 @@ class Hearing {
     for (const objection of found ?? judgeNamedPaths(workspace, step, isConfined)) this.objections.push(objection);
     if (found || step.role === "guess") return;
     this.isSafe = false;
+    this.unsafePart ??= quoted(stepText(step));
     // A rule for a part that holds a variable would allow it with any value.
     const isWhole = step.args.length === 0 || step.args.some(({ value }) => value === undefined);
     if (!isAllowed) this.#needsRule(`No rule allows ${quoted(stepText(step))}.`, isWhole ? undefined : stepText(step));
@@ -153,13 +155,21 @@ class Hearing {
   }
 }
 
+export interface Judgement {
+  objections: (Objection | undefined)[];
+  clearance: Clearance;
+  /** The first part of a command that is not known to only read. */
+  unsafePart?: string;
+}
+
 /** Given a `sandbox`, the command will run inside it, and needs no rule. */
 export async function judgeCommand(
   workspace: Workspace,
   { command, cwd }: { command: string; cwd: string },
   sandbox: Sandbox | undefined,
-): Promise<{ objections: (Objection | undefined)[]; clearance: Clearance }> {
+): Promise<Judgement> {
   const hearing = new Hearing(workspace, command, cwd, sandbox);
   await hearing.hold();
-  return { objections: hearing.objections, clearance: { isSafe: hearing.isSafe, isConfined: sandbox !== undefined } };
+  const { objections, isSafe, unsafePart } = hearing;
+  return { objections, unsafePart, clearance: { isSafe, isConfined: sandbox !== undefined } };
 }

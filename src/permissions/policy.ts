@@ -20,6 +20,8 @@ export interface Policy {
   canConfine(): Promise<boolean>;
   /** Whether the machine has a sandbox, whatever the mode. */
   hasSandbox(): Promise<boolean>;
+  /** What the model must know of the sandbox before its first command. It starts no process. */
+  describeSandbox(): string | undefined;
   /** The command as it runs inside the sandbox. Throws rather than leave it unconfined. */
   confine(command: Command): Promise<Command>;
   /** When a confined command looks blocked by the sandbox: which setting would allow it. */

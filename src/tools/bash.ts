@@ -91,7 +91,7 @@ export const bash = defineTool({
   name: "Bash",
   description:
     "Run a bash command: tests, builds, git. The folder persists between calls; variables do not. There is no stdin " +
-    "or terminal. Long output loses its middle, so filter it or send it to a file. Prefer the file tools to cat, " +
+    "or terminal. Long output loses its middle, so filter it. Prefer the file tools to cat, " +
     "grep, find and sed. Start servers with run_in_background. Check what a command will delete or overwrite first, " +
     "and never push or discard work unasked.",
   input: z.strictObject({

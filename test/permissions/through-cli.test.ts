@@ -300,3 +300,37 @@ test.skipIf(lacks("bwrap", "--unshare-all", "--ro-bind", "/", "/", "true"))(
     expect(told[3]).toBe("[no output]");
   },
 );
+
+test("a failed edit tells nothing of a file that may not be read unasked", async () => {
+  const guess = (file_path: string, text: string): Call => ["Edit", { file_path, old_string: text, new_string: text }];
+  const model = await startModel([
+    callsAll(guess("open", "PIN=2"), guess(".env", "PIN=1"), guess(".env", "PIN=2")),
+    says("Done."),
+  ]);
+  const client = createWorld({ model, files: { ".env": "PIN=1", open: "PIN=1" } }).start(["start", "--json"]);
+  client.send({ type: "prompt", text: "go" });
+  for (const nth of [0, 1]) client.send({ type: "deny", id: (await client.event("approval.requested", nth)).id });
+  await client.event("result");
+  const denied = "The user denied this call.";
+  expect(model.requests[1].results).toEqual([expect.stringContaining("is not in open"), denied, denied]);
+});
+
+test("in plan mode, a denial names the part of the command that is at fault", async () => {
+  const { run } = await attempt(bash("ls; make check | tail"));
+  expect((await run(["--mode", "plan"])).told[0]).toContain("`make check` could change something");
+});
+
+test.skipIf(lacks("bwrap", "--unshare-all", "--ro-bind", "/", "/", "true"))(
+  "the model is told of the sandbox beforehand, and npm does not wait there for a network",
+  async () => {
+    const { world, model, run } = await attempt(bash("echo retries=$npm_config_fetch_retries"));
+    const opening = () => model.requests.at(-1).prompt;
+    expect((await run(["--mode", "auto"])).told).toEqual(["retries=0"]);
+    expect(opening()).toContain("in a sandbox with no network.");
+    world.setSettings({ sandbox: { network: true } });
+    expect((await run(["--mode", "auto"])).told).toEqual(["retries="]);
+    expect(opening()).toContain("in a sandbox.");
+    await run();
+    expect(opening()).not.toContain("sandbox");
+  },
+);

@@ -20,6 +20,9 @@ const SHARED_SURVEY_MS = 1000;
 /** Tools that fail outright when their cache in the home folder is read-only. */
 const CACHE_VARIABLES = ["GOCACHE", "UV_CACHE_DIR", "npm_config_cache"];
 
+/** With no network, npm would retry in silence for over a minute before it said why it failed. */
+const NO_RETRIES = { npm_config_fetch_retries: "0", PIP_RETRIES: "0" };
+
 /** Git would take a tracked file that is hidden for changed or deleted, and `git diff` would fail or print it. */
 const SKIP_HIDDEN = `export GIT_INDEX_FILE=$(mktemp /run/index/XXXXXX) GIT_LITERAL_PATHSPECS=1
 cp -p "$0" "$GIT_INDEX_FILE" && git ls-files -z -- "$@" | git update-index -z --skip-worktree --stdin &&
@@ -51,15 +54,19 @@ export class Sandbox {
     return (await this.#program) !== undefined;
   }
 
-  async #findProgram(): Promise<string | undefined> {
-    const { env, launcher } = this.#project.ground.options;
-    const onPath = (env.PATH ?? "")
+  /** Found without running it, so it may yet fail to work. */
+  get installedProgram(): string | undefined {
+    if (IS_MAC) return SANDBOX_EXEC;
+    return (this.#project.ground.options.env.PATH ?? "")
       .split(":")
       .filter(isAbsolute)
-      .map((folder) => join(folder, "bwrap"));
-    const program = IS_MAC
-      ? SANDBOX_EXEC
-      : onPath.find((path) => entryAt(path) && !this.#project.holds(destinationOf(path)));
+      .map((folder) => join(folder, "bwrap"))
+      .find((path) => entryAt(path) && !this.#project.holds(destinationOf(path)));
+  }
+
+  async #findProgram(): Promise<string | undefined> {
+    const { launcher } = this.#project.ground.options;
+    const program = this.installedProgram;
     if (!program || working.has(program)) return program;
     const empty = { writable: [], readOnly: [], guarded: [], hidden: [], pinned: [], watched: [] };
     const argv = IS_MAC
@@ -86,7 +93,7 @@ export class Sandbox {
     const hasNetwork = ground.options.settings.sandbox.network;
     const TMPDIR = IS_MAC ? temp : "/tmp";
     const caches = Object.fromEntries(CACHE_VARIABLES.map((name) => [name, join(TMPDIR, ".cache", name)]));
-    const env = { ...caches, ...command.env, TMPDIR };
+    const env = { ...caches, ...(!hasNetwork && NO_RETRIES), ...command.env, TMPDIR };
     if (IS_MAC) return { ...command, env, argv: inSeatbelt(layout, temp, hasNetwork, command.argv) };
 
     const programFolders = (command.env.PATH ?? "")
