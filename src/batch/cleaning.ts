@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import type { Crew } from "../orchestrator/crew.ts";
-import { branchesOf, deleteBranches, integrationBranch } from "./git/branches.ts";
+import { branchesOf, deleteBranches, firstBranchOf, integrationBranch } from "./git/branches.ts";
 import type { Ledger } from "./ledger.ts";
 import { Workshop } from "./workshop.ts";
 
@@ -26,9 +26,14 @@ export async function cleanBatch(crew: Crew, ledger: Ledger, isForced: boolean):
     const merged = await branchesOf(repository, label, repository.head);
     const tip = all.get(integration)?.commit;
     const landed = tip && (await branchesOf(repository, label, tip));
+    const isSaved = (name: string): boolean =>
+      merged.has(name) || Boolean(name !== integration && landed && landed.has(name));
+    const savedTasks = new Set([...all.keys()].filter(isSaved).map(firstBranchOf));
     const doomed = [...all].filter(([name, { isCheckedOut }]) => {
-      const isSaved = merged.has(name) || (name !== integration && landed && landed.has(name));
-      const why = isCheckedOut ? "checked out" : isSaved || isForced ? undefined : "not merged";
+      const unsaved = savedTasks.has(firstBranchOf(name))
+        ? "not merged, but another attempt at its task is"
+        : "not merged";
+      const why = isCheckedOut ? "checked out" : isSaved(name) || isForced ? undefined : unsaved;
       if (why) cleaning.kept.push({ name, why });
       return !why;
     });

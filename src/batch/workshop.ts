@@ -192,7 +192,7 @@ export class Workshop {
       return {
         cause: [how, gistOf(output, root, task.id)].filter(Boolean).join(": "),
         error: tail ? `${how}: ${tail}` : `${how}.`,
-        feedback: `${how}.\n\n$ ${script}\n${output}\n\nFix the cause, and do not weaken the check or the tests.`,
+        feedback: `${how}.\n\n$ ${script}\n${output || "[No output. Run its parts one by one to see which fails.]"}\n\nFix the cause, and do not weaken the check or the tests.`,
       };
     } finally {
       release();

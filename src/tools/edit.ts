@@ -1,7 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import * as z from "zod";
 import { plural } from "../core/text.ts";
-import { Path } from "./caller-paths.ts";
+import { absolutePath, Path } from "./caller-paths.ts";
 import { missingFile } from "./file-content.ts";
 import { defineFileTool, requireChangeable } from "./file-tool.ts";
 import { endingFinder, endingsOf, offsetMapper, withEndings, withLf } from "./line-endings.ts";
@@ -80,8 +80,9 @@ export const edit = defineFileTool({
     new_string: z.string(),
     replace_all: z.boolean().optional(),
   }),
-  revise({ old_string, new_string, replace_all }, { name, before }) {
-    if (!before) throw missingFile(name);
+  isPartial: true,
+  revise({ file_path, old_string, new_string, replace_all }, { name, before }, caller) {
+    if (!before) throw missingFile(absolutePath(file_path, caller), caller);
     const whole = before.toString("latin1");
     const text = whole.replace(BOM_BYTES, "");
     const shown = withLf(text);

@@ -1,8 +1,11 @@
 import { createHash, webcrypto } from "node:crypto";
 import { closeSync, constants, openSync, read, readSync, type Stats, statSync } from "node:fs";
+import { join } from "node:path";
 import { promisify } from "node:util";
 import { hashOf } from "../core/text.ts";
+import { below, entryAt } from "../permissions/paths.ts";
 import { refusal } from "./refusal.ts";
+import type { Caller } from "./tool.ts";
 
 /** Up to this size, work is done in place: it takes less time than a trip to the thread pool. */
 export const SMALL_BYTES = 256 * 1024;
@@ -21,7 +24,15 @@ export function statOfFile(path: string): Stats | undefined {
   throw refusal(`${path} is a pipe, socket or device, not a file.`, "The file tools take regular files only.");
 }
 
-export const missingFile = (path: string): Error => refusal(`${path} does not exist.`, "Find the file with Glob.");
+/** After a `cd`, models go on writing paths from the root. */
+export function missingFile(path: string, { cwd, root }: Pick<Caller, "cwd" | "root">): Error {
+  const relative = below(cwd, path);
+  const meant = relative && cwd !== root && join(root, relative);
+  return refusal(
+    `${path} does not exist.`,
+    meant && entryAt(meant) ? `The shell is in ${cwd}. Did you mean ${meant}?` : "Find the file with Glob.",
+  );
+}
 
 /** A file's bytes. Every chunk but the last is full, unless the file belongs to the kernel. */
 export async function* chunksOf(path: string, { size }: Stats, signal?: AbortSignal): AsyncGenerator<Buffer> {

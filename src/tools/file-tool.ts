@@ -1,7 +1,7 @@
 // What Edit and Write share: the checks on a file, the preview and the recorded change.
 import { accessSync, constants } from "node:fs";
 import type * as z from "zod";
-import { destinationOf } from "../permissions/paths.ts";
+import { destinationOf, isInside } from "../permissions/paths.ts";
 import { absolutePath, shownPath } from "./caller-paths.ts";
 import { inTurn, replaceFile, type Version } from "./file-change.ts";
 import { contentOf, hashOfContent, MAX_CHANGE_BYTES, requireText, statOfFile } from "./file-content.ts";
@@ -45,7 +45,10 @@ export function requireChangeable(name: string, bytes: number): void {
 }
 
 const stale = (name: string): Error =>
-  refusal(`${name} has changed since you last saw it, so nothing was written.`, "Read it again, then redo the change.");
+  refusal(
+    `${name} has changed since you last saw it, so nothing was written.`,
+    "Read it again, then redo the change. For an Edit, the lines around it are enough.",
+  );
 
 async function load(path: string, name: string): Promise<Version | undefined> {
   const stats = statOfFile(path);
@@ -67,12 +70,15 @@ async function load(path: string, name: string): Promise<Version | undefined> {
 /** A tool that gives one file new content. `revise` throws when it cannot. */
 export function defineFileTool<Input extends { file_path: string }>({
   revise,
+  isPartial,
   ...tool
 }: {
   name: string;
   description: string;
   input: z.ZodType<Input>;
-  revise(input: Input, target: Target): Revision;
+  /** It changes only text that the model has quoted, and shows it nothing of the rest. */
+  isPartial?: boolean;
+  revise(input: Input, target: Target, caller: Caller): Revision;
 }): Tool<Input> {
   async function plan(input: Input, path: string, caller: Caller) {
     const name = shownPath(absolutePath(input.file_path, caller), caller);
@@ -80,15 +86,18 @@ export function defineFileTool<Input extends { file_path: string }>({
     const before = version?.content;
     const beforeHash = before ? await hashOfContent(before) : null;
     const seenHash = caller.seenFiles.get(path);
-    if (before && seenHash && seenHash !== beforeHash) throw stale(name);
-    const revision = revise(input, { name, before, wasSeen: seenHash !== undefined });
+    const wasSeen = seenHash === beforeHash;
+    // Nobody else works in a task's worktree: what changed there was the task's own sed or formatter.
+    const isOwnChange = isPartial && caller.policy.worktree && isInside(caller.policy.worktree.top, path);
+    if (before && seenHash && !wasSeen && !isOwnChange) throw stale(name);
+    const revision = revise(input, { name, before, wasSeen }, caller);
     requireChangeable(name, revision.after.length);
     for (const { text, remedy } of PLACEHOLDERS) {
       if (revision.after.includes(text) && !before?.includes(text)) {
         throw refusal(`The new text holds the placeholder "${text}", which is not in ${name}.`, remedy);
       }
     }
-    return { name, version, before, beforeHash, ...revision };
+    return { name, version, before, beforeHash, wasSeen, ...revision };
   }
 
   return {
@@ -102,9 +111,9 @@ export function defineFileTool<Input extends { file_path: string }>({
       const { caller, signal } = context;
       const path = destinationOf(absolutePath(input.file_path, caller));
       return inTurn(path, async () => {
-        const { name, version, before, beforeHash, after, verb, detail } = await plan(input, path, caller);
+        const { name, version, before, beforeHash, wasSeen, after, verb, detail } = await plan(input, path, caller);
         const hash = await hashOfContent(after);
-        const effects = { seen: { path, hash } };
+        const effects = isPartial && !wasSeen ? undefined : { seen: { path, hash } };
         if (hash === beforeHash) return { text: `${name} already has that content.`, effects };
         signal.throwIfAborted();
         await context.recordChange({ path, beforeHash, afterHash: hash, reverse: before && reverseOf(before, after) });

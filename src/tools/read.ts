@@ -39,7 +39,7 @@ export const read = defineTool({
     const given = absolutePath(file_path, caller);
     const [path, name] = [destinationOf(given), shownPath(given, caller)];
     const stats = statOfFile(path);
-    if (!stats) throw missingFile(given);
+    if (!stats) throw missingFile(given, caller);
     if (IMAGE_NAME.test(name)) {
       if (caller.acceptsImages) return readImage(path, name, stats);
       throw refusal(`${name} is named as an image, and this model takes none.`, "Inspect it with Bash.");

@@ -143,6 +143,20 @@ test("landing sets aside conflicts and failed checks, and the next run redoes th
   expect(filesOf(world, first.branch)).toEqual(["copy", "follows", "list"]);
   expect(world.read("list")).toBe("start\n");
   expect(world.git("worktree", "list").split("\n")).toHaveLength(1);
+  expect((await world.json(["clean", world.file])).kept).toContainEqual({
+    name: expect.stringMatching(/conflicts$/),
+    why: "not merged, but another attempt at its task is",
+  });
+});
+
+test("a task can edit what its own command changed, and is told when its check printed nothing", async () => {
+  const edit = 'Edit {"file_path":"f","old_string":"one","new_string":"1"}';
+  const prompt = ['Read {"file_path":"f"}', "$ echo two >> f", edit, write("f", "lost")].join("\n");
+  const world = await batchWorld([{ id: "a", prompt, verify: "false" }], { files: { f: "one\n" } });
+  world.commitAll();
+  await world.batch("--attempts", "2");
+  expect(world.git("show", `${world.byId().a.branch}:f`)).toBe("1\ntwo");
+  expect(world.model.requests.at(-1).messages.at(-1).text).toContain("$ false\n[No output.");
 });
 
 test.skipIf(lacks("bwrap", "--dev-bind", "/", "/", "true"))(

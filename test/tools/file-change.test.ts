@@ -98,3 +98,21 @@ test("reverting undoes a change once, and leaves a later one alone", async () =>
   expect(readdirSync(world.project).map(world.read)).toEqual(["one", "the user's"]);
   expect(await hashOfFile(world.path("new"))).toBeNull();
 });
+
+test("editing a line of a file does not count as having read the rest", async () => {
+  const { world, edit, text } = agentWith({ f: "one, and much more" });
+  await edit("f", "one", "two");
+  expect(await text("Write", { file_path: "f", content: "two" })).toMatch(/you have not read it/);
+  expect(world.read("f")).toBe("two, and much more");
+});
+
+test("after a cd, a path from the root is answered with the path that was meant", async () => {
+  const { world, edit, call, text } = agentWith({ f: "one", "docs/g": "" });
+  await call("Bash", { command: "cd docs" });
+  const hint = `Did you mean ${world.path("f")}?`;
+  expect(await text("Read", { file_path: "f" })).toContain(hint);
+  expect((await edit("f", "one", "two")).text).toContain(hint);
+  expect((await edit("other", "one", "two")).text).toBe(
+    `${world.path("docs/other")} does not exist. Find the file with Glob.`,
+  );
+});

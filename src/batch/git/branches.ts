@@ -8,6 +8,9 @@ import { type Repository, splitNul } from "./repository.ts";
 export const taskBranch = (label: string, taskId: string, round: number): string =>
   `runtime/${label}/${slugOf(taskId)}${round > 1 ? `.${round}` : ""}`;
 
+/** The same for every start of one task. */
+export const firstBranchOf = (branch: string): string => branch.replace(/\.\d+$/, "");
+
 export const integrationBranch = (label: string): string => `runtime/${label}-landed`;
 
 export interface Branch {
