@@ -80,7 +80,7 @@ export class Crew {
       const history = new History();
       const isNew = !(await restore(journalFile(services.home, id), history, options));
       const { OTEL_EXPORTER_OTLP_ENDPOINT: forAll, OTEL_EXPORTER_OTLP_TRACES_ENDPOINT: forTraces } = context.env;
-      const telemetry = forAll || forTraces ? await import("../telemetry/crew-spans.ts") : undefined;
+      const telemetry = forAll || forTraces ? await import("./telemetry/crew-spans.ts") : undefined;
       const crew = new Crew(services, options, setup, history, held, isNew);
       crew.stopTracing = telemetry?.traceCrew(crew);
       return crew;

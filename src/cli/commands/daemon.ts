@@ -1,10 +1,10 @@
 import { connectToAnyVersion, findDaemon, unlessGone } from "../../client/connect.ts";
+import { usageLine } from "../../core/figures.ts";
 import { stateFolder } from "../../core/home.ts";
 import { oneLine } from "../../core/text.ts";
 import type { HostStatus } from "../../orchestrator/status.ts";
 import { print, printJson, table } from "../output.ts";
 import type { SharedFlags } from "../shared-flags.ts";
-import { usageLine } from "../views/figures.ts";
 
 export async function status(flags: SharedFlags): Promise<void> {
   const daemon = await findDaemon(stateFolder(process.env));

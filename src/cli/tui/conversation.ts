@@ -1,8 +1,8 @@
 import { describeFault } from "../../core/fault.ts";
+import { count, dollars, duration } from "../../core/figures.ts";
 import { plural } from "../../core/text.ts";
 import type { RecordOf } from "../../journal/records.ts";
 import type { HostEvent } from "../../orchestrator/events.ts";
-import { count, dollars, duration } from "../views/figures.ts";
 import { shownLine } from "./layout.ts";
 import { ReplyStream } from "./reply-stream.ts";
 import { bold, dim, green, magenta, yellow } from "./style.ts";

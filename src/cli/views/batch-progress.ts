@@ -1,8 +1,8 @@
 import type { BatchProgress } from "../../batch/progress.ts";
+import { count, dollars, duration } from "../../core/figures.ts";
 import { oneLine, plural, printable } from "../../core/text.ts";
 import { report } from "../output.ts";
 import { countsLine, groupLine } from "./batch-summary.ts";
-import { count, dollars, duration } from "./figures.ts";
 
 const REDRAW_MS = 250;
 const PLAIN_MS = 2000;

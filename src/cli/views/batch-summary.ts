@@ -1,9 +1,9 @@
 import type { BatchSummary } from "../../batch/tally.ts";
 import type { Task } from "../../batch/task.ts";
 import { describeFault } from "../../core/fault.ts";
+import { duration, usageLine } from "../../core/figures.ts";
 import { oneLine, plural } from "../../core/text.ts";
 import type { Group } from "../../journal/batch-records.ts";
-import { duration, usageLine } from "./figures.ts";
 import { statsSummary } from "./stats.ts";
 
 const GROUPS_SHOWN = 10;

@@ -1,9 +1,9 @@
 import { callSummary } from "../../core/call-summary.ts";
 import { denialLines } from "../../core/denial-lines.ts";
+import { count, duration, usageLine } from "../../core/figures.ts";
 import { crewOf } from "../../core/ids.ts";
 import { oneLine } from "../../core/text.ts";
 import type { HostEvent, TurnResult } from "../../orchestrator/events.ts";
-import { count, duration, usageLine } from "./figures.ts";
 
 /** Turns events into plain lines, one or two for each thing that happens. */
 export class Progress {

@@ -1,7 +1,7 @@
+import { duration } from "../../core/figures.ts";
 import { labelOf, percent } from "../../stats/kinds.ts";
 import type { Part, Stats } from "../../stats/time-sheet.ts";
 import { table } from "../output.ts";
-import { duration } from "./figures.ts";
 
 const BAR_WIDTH = 30;
 const PARTS_IN_SUMMARY = 4;

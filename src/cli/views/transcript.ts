@@ -1,12 +1,12 @@
 import { callSummary } from "../../core/call-summary.ts";
 import { describeFault } from "../../core/fault.ts";
+import { count, usageLine } from "../../core/figures.ts";
 import { parentOf } from "../../core/ids.ts";
 import type { ToolCall } from "../../core/messages.ts";
 import { clipMiddle } from "../../core/text.ts";
 import { addUsage, NO_USAGE, type Usage } from "../../core/usage.ts";
 import { isSpending } from "../../journal/history.ts";
 import type { JournalRecord } from "../../journal/records.ts";
-import { count, usageLine } from "./figures.ts";
 
 const LABEL_WIDTH = 13;
 const MAX_SHOWN_CHARS = 1500;

@@ -1,4 +1,4 @@
-import { count, dollars, duration } from "../../cli/views/figures.ts";
+import { count, dollars, duration } from "../../core/figures.ts";
 import { labelOf, percent } from "../../stats/kinds.ts";
 import type { Batch } from "./batch-store.ts";
 import { colourOf } from "./colours.ts";

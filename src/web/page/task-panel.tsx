@@ -1,5 +1,5 @@
 import { useEffect, useRef, useState } from "preact/hooks";
-import { duration, usageLine } from "../../cli/views/figures.ts";
+import { duration, usageLine } from "../../core/figures.ts";
 import type { Diff, Entry, TaskRow, TranscriptPage } from "../api.ts";
 import { Patch } from "./patch.tsx";
 import { request, usePolling } from "./polling.ts";

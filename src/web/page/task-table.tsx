@@ -1,5 +1,5 @@
 import { useLayoutEffect, useMemo, useState } from "preact/hooks";
-import { count, dollars, duration } from "../../cli/views/figures.ts";
+import { count, dollars, duration } from "../../core/figures.ts";
 import type { TaskRow } from "../api.ts";
 import { type Batch, compareText } from "./batch-store.ts";
 import { useViewport } from "./scrolling.ts";

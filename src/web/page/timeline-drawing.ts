@@ -1,5 +1,5 @@
 // Lanes on a canvas. Only those in sight are drawn, and the time axis fits itself to them.
-import { duration } from "../../cli/views/figures.ts";
+import { duration } from "../../core/figures.ts";
 import { isQueue, type Kind } from "../../stats/kinds.ts";
 import { waitsBefore } from "../../stats/spans.ts";
 import type { Doing, Span } from "../api.ts";

@@ -1,5 +1,5 @@
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
-import { duration } from "../../cli/views/figures.ts";
+import { duration } from "../../core/figures.ts";
 import { labelOf } from "../../stats/kinds.ts";
 import type { Batch, DrawnLane } from "./batch-store.ts";
 import { useViewport } from "./scrolling.ts";

@@ -1,5 +1,5 @@
 import { useMemo } from "preact/hooks";
-import { duration } from "../../cli/views/figures.ts";
+import { duration } from "../../core/figures.ts";
 import type { Entry } from "../api.ts";
 import { Patch } from "./patch.tsx";
 

@@ -1,10 +1,10 @@
 import { basename } from "node:path";
+import { count, dollars } from "../../../core/figures.ts";
 import { crewOf } from "../../../core/ids.ts";
 import { plural } from "../../../core/text.ts";
 import type { Usage } from "../../../core/usage.ts";
 import type { AgentStatus } from "../../../orchestrator/status.ts";
 import { clock } from "../../views/activity.ts";
-import { count, dollars } from "../../views/figures.ts";
 import { fit, hang, pad, shownLine } from "../layout.ts";
 import { bold, cyan, dim, green, type Paint, red, yellow } from "../style.ts";
 import type { HostSnapshot } from "./snapshot.ts";

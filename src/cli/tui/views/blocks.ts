@@ -1,11 +1,11 @@
 // What the conversation is made of in scroll-back.
 import { stripVTControlCharacters } from "node:util";
 import { callSummary } from "../../../core/call-summary.ts";
+import { count, duration } from "../../../core/figures.ts";
 import type { ToolCall } from "../../../core/messages.ts";
 import { plural } from "../../../core/text.ts";
 import type { RecordOf } from "../../../journal/records.ts";
 import { ASK_USER } from "../../../tools/ask-user-question.ts";
-import { count, duration } from "../../views/figures.ts";
 import { fit, fitBefore, hang, moreLines, quoted, shown, shownLine } from "../layout.ts";
 import { bold, cyan, dim, green, italic, type Paint, plain, red } from "../style.ts";
 import { diffLines, diffTotals } from "./diff.ts";

@@ -1,6 +1,7 @@
 // What the slash commands print.
+
+import { count, usageLine } from "../../../core/figures.ts";
 import type { SessionInfo } from "../../../daemon/session-handlers.ts";
-import { count, usageLine } from "../../views/figures.ts";
 import { definitions, hang, shownLine } from "../layout.ts";
 import { bold, cyan, dim, plain } from "../style.ts";
 import type { Work } from "../work.ts";

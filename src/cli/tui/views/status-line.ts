@@ -1,6 +1,6 @@
+import { count, dollars } from "../../../core/figures.ts";
 import type { SessionInfo } from "../../../daemon/session-handlers.ts";
 import type { Mode } from "../../../settings/schema.ts";
-import { count, dollars } from "../../views/figures.ts";
 import { fitBefore, shownLine } from "../layout.ts";
 import { visibleWidth } from "../library.ts";
 import { cyan, dim, green, type Paint, plain, red, yellow } from "../style.ts";

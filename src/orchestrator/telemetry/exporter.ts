@@ -4,7 +4,7 @@ import { ExportResultCode, parseKeyPairsIntoRecord } from "@opentelemetry/core";
 import { OTLPTraceExporter } from "@opentelemetry/exporter-trace-otlp-http";
 import { resourceFromAttributes } from "@opentelemetry/resources";
 import { BatchSpanProcessor, type SpanExporter, TracerProvider } from "@opentelemetry/sdk-trace";
-import { version } from "../core/installation.ts";
+import { version } from "../../core/installation.ts";
 
 type Environment = Readonly<Record<string, string | undefined>>;
 

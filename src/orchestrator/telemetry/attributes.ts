@@ -1,8 +1,8 @@
 // Names and values from OpenTelemetry's semantic conventions for generative AI.
 import type { Attributes } from "@opentelemetry/api";
-import type { Endpoint } from "../core/endpoint.ts";
-import type { Usage } from "../core/usage.ts";
-import type { EventOf } from "../journal/records.ts";
+import type { Endpoint } from "../../core/endpoint.ts";
+import type { Usage } from "../../core/usage.ts";
+import type { EventOf } from "../../journal/records.ts";
 
 export function modelAttributes({ provider, protocol, model, baseUrl }: Endpoint): Attributes {
   const { hostname, port, protocol: scheme } = new URL(baseUrl);

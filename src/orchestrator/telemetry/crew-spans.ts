@@ -8,13 +8,13 @@ import {
   type Tracer,
   trace,
 } from "@opentelemetry/api";
-import { crewOf, parentOf } from "../core/ids.ts";
-import { addUsage, NO_USAGE, type Usage } from "../core/usage.ts";
-import type { RecordOf } from "../journal/records.ts";
-import type { Agent } from "../orchestrator/agent.ts";
-import type { Crew } from "../orchestrator/crew.ts";
-import type { HostEvent } from "../orchestrator/events.ts";
-import type { Timing } from "../orchestrator/stopwatch.ts";
+import { crewOf, parentOf } from "../../core/ids.ts";
+import { addUsage, NO_USAGE, type Usage } from "../../core/usage.ts";
+import type { RecordOf } from "../../journal/records.ts";
+import type { Agent } from "../agent.ts";
+import type { Crew } from "../crew.ts";
+import type { HostEvent } from "../events.ts";
+import type { Timing } from "../stopwatch.ts";
 import { finishReason, messagesOf, modelAttributes, usageAttributes, waitAttributes } from "./attributes.ts";
 import { isSwitchedOff, openTracer, problemWith } from "./exporter.ts";
 

@@ -1,4 +1,4 @@
-import type { Usage } from "../../core/usage.ts";
+import type { Usage } from "./usage.ts";
 
 export function count(value: number): string {
   if (value < 10_000) return String(value);
