@@ -4,6 +4,7 @@ import { Fault } from "../core/fault.ts";
 import { oneLine } from "../core/text.ts";
 import { ensureStateFolder } from "../state/folders.ts";
 import { isLoopback, originOf } from "./address.ts";
+import { checkRules } from "./check-rules.ts";
 import type { ClientContext } from "./client-context.ts";
 import { enclosingRules } from "./enclosing-rules.ts";
 import { applyEntries, type Entry, keyOf } from "./entries.ts";
@@ -70,6 +71,8 @@ export function loadSettings(context: ClientContext, home: string): LoadedSettin
     settingsIn([...dotEnv.filter((entry) => !env[keyOf(entry)]?.trim()), ...fromEnv]),
     checkedLayer(context.flags, "flags"),
   ].reduce(stack);
+  const settings = settingsFrom(sources);
+  checkRules(sources);
 
   const given = [...dotEnv, ...fromEnv].map((entry) => [keyOf(entry), String(entry.value).trim()] as const);
   const keys = given.filter(([name, value]) => keyNames.includes(name) && looksSecret(value));
@@ -79,7 +82,7 @@ export function loadSettings(context: ClientContext, home: string): LoadedSettin
   return {
     context,
     home,
-    settings: settingsFrom(sources),
+    settings,
     sources,
     isTrusted,
     skipped,

@@ -1,6 +1,7 @@
 import { realpathSync, statSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
+import { messageOf } from "../core/fault.ts";
 import { readClaudeSettings } from "./claude-settings.ts";
 import { type Entry, keyOf } from "./entries.ts";
 import { MODEL_VARIABLES } from "./presets.ts";
@@ -30,11 +31,12 @@ export function readProjectFiles(home: string, project: string, named: readonly 
   const settings = [...readMcpFile(join(project, ".mcp.json")), ...own];
   const wanted = [...MODEL_VARIABLES, ...keyVariablesIn([...named, ...settings])];
   const source = join(project, ".env");
-  const variables = Object.entries(readDotEnv(source))
+  const notices: string[] = [];
+  const variables = Object.entries(readDotEnv(source, notices))
     .filter(([name, value]) => wanted.includes(name) && value.trim())
     .map(([name, value]) => ({ path: [name], value, source }));
   const claude = readClaudeSettings(project);
-  return { notices: claude.notices, settings: [...claude.entries, ...settings], variables };
+  return { notices: [...claude.notices, ...notices], settings: [...claude.entries, ...settings], variables };
 }
 
 export const keyVariablesIn = (entries: readonly Entry[]): string[] =>
@@ -46,12 +48,14 @@ const readMcpFile = (file: string): Entry[] =>
 const isSameFile = (a: string, b: string): boolean =>
   statSync(b, { throwIfNoEntry: false }) !== undefined && realpathSync(a) === realpathSync(b);
 
-function readDotEnv(file: string): Record<string, string> {
+function readDotEnv(file: string, notices: string[]): Record<string, string> {
   let text: string;
   try {
+    // The name is not ours alone: it is often a Python environment's folder.
+    if (statSync(file, { throwIfNoEntry: false })?.isDirectory()) return {};
     text = new TextDecoder().decode(readSmallFile(file));
-  } catch {
-    // The name is not ours alone: it is often a Python environment's folder, or a secret manager's pipe.
+  } catch (error) {
+    notices.push(`${messageOf(error)} Its variables are not used.`);
     return {};
   }
   if (!text) return {};

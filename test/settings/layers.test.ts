@@ -91,6 +91,16 @@ test("files load as people save them, and a folder called .env is left alone", (
   expect(world.load()).toMatchObject({ settings: { model: "模型" }, notices: [] });
 });
 
+test("a .env that cannot be read is named, and the rest loads", () => {
+  const world = settingsWorld({ dotEnv: "#".repeat(2_000_000) });
+  expect(world.load().notices).toEqual([expect.stringMatching(/\.env: .*1 MiB\. Its variables are not used/)]);
+});
+
+test("a malformed rule is refused with the file that holds it", () => {
+  const world = settingsWorld({ project: { permissions: { deny: ["Bash(rm"] } } });
+  expect(refusal(world.load)).toContain(`${world.path(PROJECT_FILE)}: the rule "Bash(rm" in permissions.deny`);
+});
+
 test("in the home folder, the user's file is not read again as an untrusted project's", () => {
   const world = settingsWorld({ project: { permissions: { allow: ["Bash"] } } });
   const loaded = loadSettings(

@@ -1,12 +1,12 @@
 import { Fault } from "../../core/fault.ts";
 import { stateFolder } from "../../core/home.ts";
 import { maskedText } from "../../orchestrator/mask-keys.ts";
+import { checkRules } from "../../settings/check-rules.ts";
 import { presetEntries } from "../../settings/endpoint.ts";
 import { addsUp, applyEntries, type Entry, entriesOf, keyOf, valueAt } from "../../settings/entries.ts";
 import { type LoadedSettings, loadSettings } from "../../settings/load.ts";
 import { pathOf, setUserSetting } from "../../settings/set-setting.ts";
 import { userSettingsFile } from "../../settings/settings-file.ts";
-import { checkRules } from "../check-rules.ts";
 import { print, printJson, report } from "../output.ts";
 import { clientContext, type SharedFlags } from "../shared-flags.ts";
 
@@ -17,7 +17,6 @@ const load = (flags: SharedFlags): LoadedSettings => loadSettings(clientContext(
 /** The settings in force, with what a preset fills in, and with no key in them. */
 function effective(flags: SharedFlags): LoadedSettings {
   const loaded = load(flags);
-  checkRules(loaded.sources);
   for (const notice of loaded.notices) report(notice);
   const filled = presetEntries(loaded);
   const masked = (_: string, value: unknown): unknown =>

@@ -6,7 +6,6 @@ import { resolveEndpoint } from "../../settings/endpoint.ts";
 import { loadSettings } from "../../settings/load.ts";
 import { socketFolder } from "../../state/folders.ts";
 import { ripgrepProgram } from "../../tools/ripgrep.ts";
-import { checkRules } from "../check-rules.ts";
 import { checkServers } from "./mcp-check.ts";
 import { describeReply, greet, toolRoundTrip } from "./model-checks.ts";
 
@@ -59,7 +58,6 @@ export function checksFor(context: ClientContext, home: string, launcher: Launch
     {
       name: "settings",
       run() {
-        checkRules(loaded().sources);
         const sources = new Set(["default", ...loaded().sources.map(({ source }) => source)]);
         return [`from ${[...sources].join(", ")}`, ...loaded().notices].join("\n");
       },

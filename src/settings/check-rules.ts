@@ -1,8 +1,8 @@
 import { Fault } from "../core/fault.ts";
-import { type Entry, keyOf } from "../settings/entries.ts";
-import { checkRule } from "../settings/rule-syntax.ts";
+import { type Entry, keyOf } from "./entries.ts";
+import { checkRule } from "./rule-syntax.ts";
 
-/** Refuses a malformed permission rule, as a session would, for commands that start none. */
+/** Refuses a malformed permission rule, naming where it was given. */
 export function checkRules(entries: readonly Entry[]): void {
   for (const entry of entries.filter((each) => /^permissions\.(allow|ask|deny)$/.test(keyOf(each)))) {
     for (const rule of entry.value as string[]) {
