@@ -1,6 +1,6 @@
 // An agent's state is a fold over its records. The same fold serves live work, resuming and every view.
 import type { Message, Todo, ToolCall, ToolMessage } from "../core/messages.ts";
-import type { FileChange } from "../core/tool-result.ts";
+import type { FileChange, ToolResult } from "../core/tool-result.ts";
 import { NO_USAGE, type Usage } from "../core/usage.ts";
 import type { Answer, Denial, EventOf, JournalRecord, Outcome } from "./records.ts";
 
@@ -10,7 +10,7 @@ export interface OpenCall {
   call: ToolCall;
   hook?: EventOf<"hook.decided">;
   /** Present once an unsafe call may have acted. */
-  started?: { change?: FileChange };
+  started?: { change?: FileChange; result?: ToolResult };
   answer?: Answer;
   subagentId?: string;
   result?: ToolMessage;
@@ -126,6 +126,9 @@ export function applyRecord(state: AgentState, record: JournalRecord): void {
       break;
     case "tool.started":
       if (open) open.started = { change: record.change };
+      break;
+    case "tool.ran":
+      if (open?.started) open.started.result = record.result;
       break;
     case "approval.answered":
       if (open) open.answer = record.answer;

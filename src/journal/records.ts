@@ -67,6 +67,8 @@ export const JournalEvent = z.discriminatedUnion("type", [
   }),
   /** Synced before an unsafe call acts. */
   event("tool.started", { callId: z.string(), tool: z.string(), change: FileChange.optional() }),
+  /** The result of an unsafe call as it stands before its PostToolUse hooks. */
+  event("tool.ran", { callId: z.string(), result: ToolResult }),
   event("tool.ended", {
     callId: z.string(),
     tool: z.string(),

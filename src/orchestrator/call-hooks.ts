@@ -50,7 +50,8 @@ export async function afterCall(
   { signal, maxChars }: ToolContext,
 ): Promise<ToolResult> {
   const { hook, call } = open;
-  const isHooked = !result.isError && hasHooks(agent, "PostToolUse");
+  const subject = { name: call.name, access };
+  const isHooked = !result.isError && hasHooks(agent, "PostToolUse", subject);
   if (!hook && !isHooked) return result;
   const response = {
     success: true,
@@ -59,8 +60,12 @@ export async function afterCall(
     ...("path" in access && { filePath: access.path }),
   };
   const fields = { ...fieldsOf(open, access), tool_response: response };
+  if (isHooked && open.started) {
+    agent.record({ type: "tool.ran", callId: call.id, result });
+    await agent.crew.journal.written();
+  }
   const reply = isHooked
-    ? await fireHooks(agent, "PostToolUse", { name: call.name, access }, fields, signal).catch(() => undefined)
+    ? await fireHooks(agent, "PostToolUse", subject, fields, signal).catch(() => undefined)
     : undefined;
   if (reply?.halt) agent.interrupt(stoppedByHook(`A PostToolUse hook stopped the turn: ${reply.halt}`));
 

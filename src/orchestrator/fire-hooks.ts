@@ -7,8 +7,11 @@ import type { Agent } from "./agent.ts";
 import { maskedText } from "./mask-keys.ts";
 import type { Release } from "./pools.ts";
 
-export const hasHooks = ({ crew }: Agent, event: HookEvent): boolean =>
-  Boolean(crew.setup.settings.hooks[event]?.length);
+/** With a subject, only those that match it count. */
+export function hasHooks(agent: Agent, event: HookEvent, subject?: Subject): boolean {
+  const { hooks } = agent.crew.setup.settings;
+  return Boolean(hooks[event]?.length) && (!subject || selectHooks(hooks, event, subject, agent).length > 0);
+}
 
 export const stoppedByHook = (message: string, remedy = ""): Fault => new Fault("hook_stopped", message, { remedy });
 

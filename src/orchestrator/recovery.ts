@@ -11,9 +11,12 @@ const UNKNOWN = failure(
   "This call was interrupted after it started, so its outcome is unknown: it may have done none, some or all of its work. It was not run again. Check what it did before you repeat it.",
 );
 
+const HOOKS_CUT_SHORT = "[This call finished, but the hooks that follow it may not have.]";
+
 /** The result of an unsafe call that had started, or undefined when it certainly did nothing and may run again. */
 export async function recoveredResult({ started }: OpenCall): Promise<ToolResult | undefined> {
   if (!started) return undefined;
+  if (started.result) return { ...started.result, text: `${started.result.text}\n\n${HOOKS_CUT_SHORT}` };
   if (!started.change) return UNKNOWN;
   const { path, beforeHash, afterHash } = started.change;
   await discardDraft(started.change);

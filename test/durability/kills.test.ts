@@ -191,3 +191,34 @@ test("a budget counts the prompts of requests that were in flight at a kill", as
   const [reply, result] = [await resumed.event("model.replied"), await resumed.event("result")];
   expect(result.usage.inputTokens / reply.usage.inputTokens).toBeCloseTo(2, 0);
 });
+
+test("a command that had finished when the host died in its hook keeps its result", async () => {
+  const model = await startModel([calls("Bash", { command: "echo x >> log; echo built" }), says("Done.")]);
+  const PostToolUse = [{ hooks: [{ type: "command", command: "touch hooked; exec sleep 600" }] }];
+  const world = createWorld({ model, settings: { mode: "bypass", hooks: { PostToolUse } } });
+  const run = world.start(["run", "go"]);
+  await until(() => world.exists("hooked"));
+  run.child.kill("SIGKILL");
+  await run.exited;
+  expect((await world.run(["run", "--continue"])).status).toBe(0);
+  expect([model.requests[1].results[0], world.read("log")]).toEqual([expect.stringMatching(/^built\s+.*hooks/), "x\n"]);
+});
+
+test("an agent that is lost with its thread leaves no process, and its sibling's job runs on", async () => {
+  const culpritFailed = gate();
+  const model = await startModel(async (request) => {
+    const job = jobOf(request);
+    if (job === "parent") return request.step === 0 ? callsAll(task("culprit"), task("sibling")) : says("ok");
+    const command = `sleep 600 & echo $! > ${job}.tmp; mv ${job}.tmp ${job}; wait`;
+    if (request.step === 0) return calls("Bash", { command, run_in_background: true });
+    await until(() => world.exists("culprit") && world.exists("sibling"));
+    return job === "culprit" ? says("CRASH-ALWAYS") : culpritFailed.opened.then(() => says(job));
+  });
+  const world = crashingWorld(model);
+  const run = world.start(["run", "--mode", "bypass", "parent"]);
+  const alive = () => ["culprit", "sibling"].map((job) => isRunning(Number(world.read(job))));
+  await until(() => run.output.stderr.includes("✗ Task(culprit)"));
+  expect(alive()).toEqual([false, true]);
+  culpritFailed.open();
+  expect([(await run.exited).status, alive()]).toEqual([0, [false, false]]);
+});
