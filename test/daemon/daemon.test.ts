@@ -30,10 +30,31 @@ test("piped lines are prompts of one session, answered in order, and the daemon 
   await until(() => !isRunning(pid));
 });
 
-test("ten clients that start at once get one daemon", async () => {
-  const world = createWorld();
-  const started = await Promise.all(Array.from({ length: 10 }, () => world.json(["start", "--detach"])));
-  expect(new Set(started.map(({ pid }) => pid))).toEqual(new Set([(await world.json(["status"])).pid]));
+test("ten clients that start at once, each saving an approval or a setting, get one daemon and lose nothing", async () => {
+  const model = await startModel((request) =>
+    request.step === 0 ? calls("Bash", { command: `touch ${jobOf(request)}` }) : says("ok"),
+  );
+  const world = createWorld({ model, settings: { permissions: { deny: ["Bash(rm:*)"] } } });
+  const [names, types] = [[..."abcde"], [..."vwxyz"]];
+  async function approve(text: string) {
+    const client = world.start(["start", "--json"]);
+    client.send({ type: "prompt", text });
+    client.send({ type: "approve", id: (await client.event("approval.requested")).id, always: true });
+    await client.event("result");
+  }
+  async function save(type: string) {
+    const [{ pid }] = await Promise.all([
+      world.json(["start", "--detach"]),
+      world.run(["config", "set", `agentModels.${type}`, "small"]),
+    ]);
+    return pid;
+  }
+  const [pids] = await Promise.all([Promise.all(types.map(save)), ...names.map(approve)]);
+  const { pid, agents } = await world.json(["status"]);
+  expect([new Set(pids), agents.length]).toEqual([new Set([pid]), 5]);
+  const { permissions, agentModels } = (await world.json(["config", "show"])).settings;
+  expect(permissions.allow.toSorted()).toEqual(names.map((name) => `Bash(touch ${name})`));
+  expect([permissions.deny, Object.keys(agentModels).sort()]).toEqual([["Bash(rm:*)"], types]);
 });
 
 test("a dead daemon is replaced, another version is named, and state folders share nothing", async () => {
