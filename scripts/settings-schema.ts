@@ -1,8 +1,10 @@
 // Generates config/settings.schema.json, which editors use to check and complete a settings file: `npm run schema`.
+
 import { writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import * as z from "zod";
-import { isTree, valueAt } from "../src/settings/entries.ts";
+import { isObject } from "../src/core/json.ts";
+import { valueAt } from "../src/settings/entries.ts";
 import { DEFAULTS } from "../src/settings/layer.ts";
 import { Settings } from "../src/settings/schema.ts";
 
@@ -61,7 +63,7 @@ function annotate(node: z.core.JSONSchema.JSONSchema, path: string[]): void {
   const shipped = valueAt(DEFAULTS, path);
   node.description ??= DESCRIPTIONS[path.join(".")];
   // The default number of workers depends on the machine.
-  if (!isTree(shipped) && path.at(-1) !== "workers") node.default ??= shipped;
+  if (!isObject(shipped) && path.at(-1) !== "workers") node.default ??= shipped;
   delete node.required;
   for (const [name, child] of Object.entries(node.properties ?? {})) {
     if (typeof child === "object") annotate(child, [...path, name]);

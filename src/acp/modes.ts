@@ -1,13 +1,8 @@
 import type { SessionConfigOption, SessionModeState } from "@agentclientprotocol/sdk";
+import { MODE_SUMMARIES } from "../client/mode-summaries.ts";
 import type { Mode } from "../settings/schema.ts";
 
-const MODES: Record<Mode, { name: string; description: string }> = {
-  ask: { name: "Ask", description: "Reading inside the project is free, and the rest asks." },
-  edits: { name: "Edits", description: "Edits inside the project are free too." },
-  plan: { name: "Plan", description: "Nothing changes." },
-  auto: { name: "Auto", description: "Edits are free, and commands run unasked inside the sandbox." },
-  bypass: { name: "Bypass", description: "Nothing asks, and there is no sandbox. Deny rules still hold." },
-};
+const capitalised = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
 
 export const MODE_OPTION = "mode";
 
@@ -18,7 +13,11 @@ export interface Modes {
 
 /** In both of the protocol's forms: editors that know config options pass over `modes`. */
 export function modesWith(current: Mode): Modes {
-  const availableModes = Object.entries(MODES).map(([id, mode]) => ({ id, ...mode }));
+  const availableModes = Object.entries(MODE_SUMMARIES).map(([id, summary]) => ({
+    id,
+    name: capitalised(id),
+    description: capitalised(summary),
+  }));
   const options = availableModes.map(({ id, ...mode }) => ({ value: id, ...mode }));
   return {
     modes: { currentModeId: current, availableModes },

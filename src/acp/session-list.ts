@@ -1,6 +1,6 @@
 import type { ListSessionsResponse } from "@agentclientprotocol/sdk";
-import { isSessionId } from "../client/stored.ts";
 import { Fault } from "../core/fault.ts";
+import { isSessionId } from "../core/ids.ts";
 import { journalFile } from "../journal/format.ts";
 import { projectOfJournal } from "../journal/scan.ts";
 import { recentSessions, recentSessionsEverywhere } from "../journal/session-index.ts";

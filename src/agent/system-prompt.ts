@@ -1,3 +1,4 @@
+import { localTime } from "../core/figures.ts";
 import { type AgentType, MAIN_AGENT } from "./agent-types.ts";
 
 // Nothing here may differ between tasks, or they would stop sharing the provider's cache.
@@ -20,8 +21,7 @@ export const systemPrompt = (type: AgentType, instructions: string): string =>
 
 /** Follows the user's words, and is repeated only when it changes. */
 export function environmentNote(root: string, mode: string, sandbox?: string): string {
-  const now = new Date();
-  const date = new Date(now.getTime() - now.getTimezoneOffset() * 60_000).toISOString().slice(0, 10);
+  const [date] = localTime(new Date()).split(" ");
   const plan = mode === "plan" ? "\nPlan mode: nothing can be changed. Investigate, then answer with a plan." : "";
   return `<environment>\nFolder: ${root}\nPlatform: ${process.platform}\nDate: ${date}${plan}${sandbox ? `\n${sandbox}` : ""}\n</environment>`;
 }

@@ -1,6 +1,8 @@
 // Finding batches and tasks on disk by the names that people know them by. No host is needed.
+
 import { existsSync, realpathSync } from "node:fs";
 import { stateFolder } from "../core/home.ts";
+import { isOfBatch } from "../core/ids.ts";
 import { journalFile } from "../journal/format.ts";
 import { scanJournal } from "../journal/scan.ts";
 import { recentSessions } from "../journal/session-index.ts";
@@ -16,7 +18,7 @@ export async function lookUp(typed: string, { env, project }: ClientContext): Pr
   const byFile = existsSync(typed) ? batchIds(home, identityOfFile(realpathSync.native(typed))).latest : undefined;
   const batchId = byFile ?? batchIds(home, identityOfName(typed)).latest;
   if (batchId) return batchId;
-  for (const { id } of recentSessions(home, project, BATCHES_SEARCHED, (id) => id.startsWith("b-"))) {
+  for (const { id } of recentSessions(home, project, BATCHES_SEARCHED, isOfBatch)) {
     const entry = (await readLedger(home, id)).entries.get(typed);
     if (entry) return entry.started.agentId;
   }

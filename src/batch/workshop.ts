@@ -1,10 +1,9 @@
 import { realpathSync } from "node:fs";
 import { basename } from "node:path";
 import { Fault } from "../core/fault.ts";
-import { oneLine } from "../core/text.ts";
+import { maskedText, oneLine } from "../core/text.ts";
 import type { TaskResult } from "../journal/batch-records.ts";
 import type { Crew } from "../orchestrator/crew.ts";
-import { maskedText } from "../orchestrator/mask-keys.ts";
 import type { Stopwatch } from "../orchestrator/stopwatch.ts";
 import type { Policy } from "../permissions/policy.ts";
 import { ensureStateFolder } from "../state/folders.ts";
@@ -170,7 +169,7 @@ export class Workshop {
       cwd: root,
       env: { ...withoutGitLocation(crew.setup.loaded.childEnv), ...UNATTENDED },
       owner,
-      timeoutMs: Math.min(seconds * 1000, 2 ** 31 - 1),
+      timeoutMs: seconds * 1000,
       maxOutputBytes: MAX_OUTPUT_BYTES,
       mergesStderr: true,
     };

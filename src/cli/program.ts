@@ -9,7 +9,7 @@ import { days, portNumber, wholeNumber, withSharedFlags } from "./shared-flags.t
 const exampleOf = (example: string): string => `\nExample:\n  ${example}`;
 
 /** Adds a command that takes the shared flags and shows an example in its help. */
-export const define = (parent: Command, usage: string, description: string, example: string): Command =>
+const define = (parent: Command, usage: string, description: string, example: string): Command =>
   withSharedFlags(parent.command(usage)).description(description).addHelpText("after", exampleOf(example));
 
 export function program(): Command {

@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import { Fault } from "../core/fault.ts";
 import { stateFolder } from "../core/home.ts";
-import { crewOf, isAgentId } from "../core/ids.ts";
+import { crewOf, isAgentId, isSessionId } from "../core/ids.ts";
 import { journalFile } from "../journal/format.ts";
 import { projectOfJournal } from "../journal/scan.ts";
 import { recentSessions } from "../journal/session-index.ts";
@@ -27,8 +27,6 @@ export async function projectOf(home: string, id: string): Promise<string> {
   if (project === undefined) throw unknownId(id);
   return project;
 }
-
-export const isSessionId = (id: string): boolean => id.startsWith("s-") && id === crewOf(id);
 
 export function latestSession({ project, env }: ClientContext): string {
   const [latest] = recentSessions(stateFolder(env), project, 1, isSessionId);

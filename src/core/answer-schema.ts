@@ -1,4 +1,5 @@
 import { Fault, messageOf } from "./fault.ts";
+import { isObject } from "./json.ts";
 
 const MAX_ERRORS_SHOWN = 10;
 
@@ -13,8 +14,8 @@ export async function compileAnswerSchema(schema: unknown): Promise<AnswerSchema
   const text = JSON.stringify(schema);
   const refuse = (why: string): Fault =>
     new Fault("bad_input", `The answer schema is not a valid JSON Schema: ${why}.`, { remedy: "Correct --schema." });
-  if (typeof schema !== "object" || schema === null || Array.isArray(schema)) throw refuse("it is not an object");
-  const { $schema, ...rules } = schema as Record<string, unknown>;
+  if (!isObject(schema)) throw refuse("it is not an object");
+  const { $schema, ...rules } = schema;
   const Validator = /draft-0|2019/.test(String($schema))
     ? (await import("ajv/dist/2019.js")).Ajv2019
     : (await import("ajv/dist/2020.js")).Ajv2020;

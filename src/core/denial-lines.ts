@@ -1,4 +1,4 @@
-const shellWord = (text: string): string => `'${text.replaceAll("'", `'\\''`)}'`;
+import { shellWord } from "./text.ts";
 
 interface Denial {
   summary: string;

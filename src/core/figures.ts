@@ -19,3 +19,20 @@ export function usageLine({ inputTokens, outputTokens, cachedTokens, costUsd }: 
   const cached = cachedTokens > 0 ? ` (${count(cachedTokens)} cached)` : "";
   return `${count(inputTokens)} tokens in${cached}, ${count(outputTokens)} out${costUsd === null ? "" : `, ${dollars(costUsd)}`}`;
 }
+
+/** The cost, or the tokens where the price is unknown. */
+export const spending = ({ costUsd, inputTokens, outputTokens }: Usage): string =>
+  costUsd === null ? `${count(inputTokens + outputTokens)} tokens` : dollars(costUsd);
+
+/** As `2027-01-31 14:05`, in this machine's time zone. */
+export const localTime = (date: Date): string =>
+  new Date(date.getTime() - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 16).replace("T", " ");
+
+/** A duration in whole seconds and few characters, for a figure that ticks. */
+export const clock = (ms: number): string => {
+  const seconds = Math.max(0, Math.floor(ms / 1000));
+  if (seconds < 60) return `${seconds}s`;
+  const minutes = Math.floor(seconds / 60);
+  const twoDigits = (value: number): string => String(value % 60).padStart(2, "0");
+  return minutes < 60 ? `${minutes}m${twoDigits(seconds)}s` : `${Math.floor(minutes / 60)}h${twoDigits(minutes)}m`;
+};

@@ -13,3 +13,8 @@ export const parentOf = (id: string): string | undefined =>
 export const isWithin = (id: string, ancestor: string): boolean => id === ancestor || id.startsWith(`${ancestor}.`);
 
 export const isAgentId = (text: string): boolean => /^[sb]-[0-9a-f]+(\.\d+)*$/.test(text);
+
+export const isSessionId = (id: string): boolean => id.startsWith("s-") && id === crewOf(id);
+
+/** Whether `id` names a batch, or any agent below one. */
+export const isOfBatch = (id: string): boolean => id.startsWith("b-");

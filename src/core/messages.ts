@@ -14,8 +14,8 @@ export type ToolCall = z.infer<typeof ToolCall>;
 export const Image = z.object({ mediaType: z.string(), base64: z.string() });
 export type Image = z.infer<typeof Image>;
 
-export const UserMessage = z.object({ role: z.literal("user"), text: z.string() });
-export type UserMessage = z.infer<typeof UserMessage>;
+const UserMessage = z.object({ role: z.literal("user"), text: z.string() });
+type UserMessage = z.infer<typeof UserMessage>;
 
 export const AssistantMessage = z.object({
   role: z.literal("assistant"),

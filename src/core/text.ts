@@ -30,3 +30,18 @@ export const printable = (text: string): string =>
     );
 
 export const plural = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
+
+/** A text as one word of a POSIX shell, in single quotes. */
+export const shellWord = (text: string): string => `'${text.replaceAll("'", "'\\''")}'`;
+
+export const KEY_MASK = "[redacted key]";
+
+export const maskedText = (text: string, keys: readonly string[]): string =>
+  keys.reduce((masked, key) => masked.replaceAll(key, KEY_MASK), text);
+
+/** The Markdown code fence that is open after `line`, given the one that was open before it. */
+export function fenceAfter(line: string, open: string | undefined): string | undefined {
+  const [, marks, rest = ""] = /^\s*(`{3,}(?!.*`)|~{3,})(.*)/.exec(line.slice(0, 200)) ?? [];
+  if (!open) return marks;
+  return marks?.startsWith(open) && !rest.trim() ? undefined : open;
+}

@@ -31,3 +31,5 @@ export const FileChange = z.object({
   reverse: z.object({ offset: z.number(), length: z.number(), base64: z.string() }).optional(),
 });
 export type FileChange = z.infer<typeof FileChange>;
+
+export const failure = (text: string): ToolResult => ({ text, isError: true });

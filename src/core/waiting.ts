@@ -1,3 +1,6 @@
+/** Node fires a longer timer at once. */
+export const MAX_TIMER_MS = 2 ** 31 - 1;
+
 export interface Deferred<T> {
   promise: Promise<T>;
   resolve(value: T): void;

@@ -1,13 +1,15 @@
 // A batch's client asks for its progress, and hears no events unless it wants them: those of 500 agents would swamp it.
+
 import type { Batch } from "../batch/batch.ts";
 import { Fault } from "../core/fault.ts";
+import { isOfBatch } from "../core/ids.ts";
 import { loadSettings } from "../settings/load.ts";
 import type { Handlers } from "./handlers.ts";
 import type { Visitor } from "./visitor.ts";
 
 function batchOf(id: string, visitor: Visitor): Batch {
   // An id says which kind it names.
-  if (id.startsWith("b-")) return visitor.resident(id) as Batch;
+  if (isOfBatch(id)) return visitor.resident(id) as Batch;
   throw new Fault("bad_usage", `${id} is no batch, nor part of one.`, { remedy: "Stop it with `runtime cancel`." });
 }
 

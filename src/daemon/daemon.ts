@@ -1,5 +1,5 @@
 import { Fault, type FaultData } from "../core/fault.ts";
-import { deferred } from "../core/waiting.ts";
+import { deferred, MAX_TIMER_MS } from "../core/waiting.ts";
 import { loadUserSettings } from "../settings/load.ts";
 import { claim } from "../state/claims.ts";
 import { DAEMON_CLAIM } from "./daemon-claim.ts";
@@ -28,7 +28,7 @@ export async function runDaemon(home: string, hooks: { onReady(): void; log(text
   // One session's stray rejection must not take down everyone else's work.
   process.on("unhandledRejection", (error) => hooks.log(error instanceof Error ? `${error.stack}` : String(error)));
   const stopWatching = followSettings(host, (user) => user.concurrency, hooks.log);
-  const keepAlive = setInterval(() => {}, 2 ** 31 - 1);
+  const keepAlive = setInterval(() => {}, MAX_TIMER_MS);
   hooks.onReady();
 
   await stopping.promise;

@@ -1,5 +1,5 @@
 import { Fault } from "../core/fault.ts";
-import { crewOf } from "../core/ids.ts";
+import { crewOf, isOfBatch } from "../core/ids.ts";
 import type { Todo } from "../core/messages.ts";
 import type { Usage } from "../core/usage.ts";
 import { INTERRUPTED } from "../orchestrator/agent.ts";
@@ -77,7 +77,7 @@ export const sessionHandlers = {
     return infoOf(session);
   },
   async undo({ id, context }, { host }): Promise<Undone> {
-    if (id.startsWith("s-")) {
+    if (!isOfBatch(id)) {
       const { resident, release } = await holdSession(host, { id: crewOf(id), context });
       return resident.undo(id).finally(release);
     }

@@ -1,6 +1,8 @@
 // AGENTS.md and CLAUDE.md, with the files that they import.
+
 import { statSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
+import { fenceAfter } from "../core/text.ts";
 import { entryAt, isInside } from "../permissions/paths.ts";
 import type { LoadedSettings } from "../settings/load.ts";
 import { attempt, type Fence, leftOut, MAX_FILE_BYTES, type Report, readText } from "./files.ts";
@@ -21,11 +23,10 @@ export interface Instructions {
 /** The `@path` words of a Markdown text, outside code. */
 export function importsIn(text: string): string[] {
   const paths = new Set<string>();
-  let fence = "";
+  let fence: string | undefined;
   for (const line of text.split("\n")) {
-    const marker = /^\s*(`{3,}(?!.*`)|~{3,})/.exec(line.slice(0, 200))?.[1];
-    if (marker && (!fence || marker.startsWith(fence))) fence = fence ? "" : marker;
-    if (marker || fence || !line.includes("@")) continue;
+    fence = fenceAfter(line, fence);
+    if (fence || !line.includes("@")) continue;
     for (const [, word = ""] of line.replace(/`[^`]*`/g, "`").matchAll(/(?:^|[\s(])@((?:\\ |[^\s\0`]){1,400})/g)) {
       paths.add(word.replaceAll("\\ ", " ").replace(/[.,;:!?)]{1,4}$/, ""));
     }

@@ -1,4 +1,5 @@
-import { dirname, join, resolve } from "node:path";
+import { dirname, join } from "node:path";
+import { resolveWithHome } from "../core/home.ts";
 import { below, destinationOf, isInside, nearestWith } from "../permissions/paths.ts";
 import type { Policy } from "../permissions/policy.ts";
 import type { LoadedSettings } from "../settings/load.ts";
@@ -28,7 +29,7 @@ export const checkoutCopy = (path: string, { worktree }: Sight): string =>
 
 /** `path` from `folder`, where `~` is the client's home. */
 export const pathIn = (folder: string, path: string, { context }: LoadedSettings): string =>
-  resolve(folder, context.env.HOME && /^~(\/|$)/.test(path) ? context.env.HOME + path.slice(1) : path);
+  resolveWithHome(folder, path, context.env.HOME);
 
 /** Files found in `folder` may lead to what lies in it, or in the project that holds it. */
 export function fenceAround(folder: string, loaded: LoadedSettings, sight: Sight): Fence {

@@ -1,7 +1,8 @@
 // What a hook said, by its exit code and its output.
+import { isObject, parseObject } from "../core/json.ts";
 import { clipMiddle, oneLine } from "../core/text.ts";
 import type { CommandResult } from "../launcher/command.ts";
-import { isTree, type Tree } from "../settings/entries.ts";
+import type { Tree } from "../settings/entries.ts";
 import type { HookEvent } from "../settings/hook-settings.ts";
 import { outcomeOf } from "../tools/command-outcome.ts";
 
@@ -32,24 +33,15 @@ export interface Reply {
 const textOf = (value: unknown): string | undefined =>
   (typeof value === "string" && clipMiddle(value.trim(), MAX_TEXT_CHARS)) || undefined;
 
-function jsonIn(stdout: string): Tree | undefined {
-  try {
-    const value: unknown = JSON.parse(stdout.trim());
-    return isTree(value) ? value : undefined;
-  } catch {
-    return undefined;
-  }
-}
-
 function outputOf(value: unknown): string | undefined {
   if (value === undefined || value === null) return undefined;
-  const text = isTree(value) ? (value.stdout ?? value.output) : value;
+  const text = isObject(value) ? (value.stdout ?? value.output) : value;
   return typeof text === "string" ? text : JSON.stringify(value);
 }
 
 /** Fields are read one by one, so that a slip in one cannot cancel a denial in another. */
 function replyIn(json: Tree, event: HookEvent): Reply {
-  const specific = isTree(json.hookSpecificOutput) ? json.hookSpecificOutput : {};
+  const specific = isObject(json.hookSpecificOutput) ? json.hookSpecificOutput : {};
   const permission = event === "PreToolUse" ? specific.permissionDecision : undefined;
   // A decision that we do not know, such as "defer", is left to a person.
   const decisions = [DECISIONS.get(json.decision), permission ? (DECISIONS.get(permission) ?? "ask") : undefined];
@@ -59,7 +51,7 @@ function replyIn(json: Tree, event: HookEvent): Reply {
     context: textOf(specific.additionalContext),
     message: textOf(json.systemMessage),
     halt: json.continue === false ? (textOf(json.stopReason) ?? "It gave no reason.") : undefined,
-    input: isTree(specific.updatedInput) ? specific.updatedInput : undefined,
+    input: isObject(specific.updatedInput) ? specific.updatedInput : undefined,
     output: outputOf(specific.updatedToolOutput ?? specific.updatedMCPToolOutput),
   };
 }
@@ -67,7 +59,7 @@ function replyIn(json: Tree, event: HookEvent): Reply {
 export function replyOf(result: CommandResult, event: HookEvent): Reply {
   const { exitCode, stdout, stderr, timedOut } = result;
   if (timedOut) return { failure: "timed out" };
-  const json = jsonIn(stdout);
+  const json = parseObject(stdout.trim());
   const reply = json ? replyIn(json, event) : {};
   if (exitCode === 2) {
     return { ...reply, decision: "block", reason: (reply.decision === "block" && reply.reason) || textOf(stderr) };

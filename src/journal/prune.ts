@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, rmSync, statSync } from "node:fs";
 import { basename, dirname } from "node:path";
-import { isAgentId } from "../core/ids.ts";
+import { isAgentId, isOfBatch } from "../core/ids.ts";
 import { claim } from "../state/claims.ts";
 import { journalFile, resultsPath } from "./format.ts";
 import { projectOfJournal } from "./scan.ts";
@@ -24,7 +24,7 @@ export async function pruneJournals(home: string, options: PruneOptions): Promis
     const id = basename(name, ".jsonl");
     const file = journalFile(home, id);
     const isOld = (): boolean => (statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? Infinity) < options.before;
-    if (!isAgentId(id) || (id.startsWith("b-") && !options.includesBatches) || !isOld()) continue;
+    if (!isAgentId(id) || (isOfBatch(id) && !options.includesBatches) || !isOld()) continue;
     // One that cannot be read belongs to no project that we can tell.
     const project = await projectOfJournal(file).catch(() => undefined);
     if (options.project !== undefined && project !== options.project) continue;

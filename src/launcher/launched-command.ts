@@ -2,6 +2,7 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { closeSync, existsSync } from "node:fs";
 import type { Readable } from "node:stream";
 import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
+import { MAX_TIMER_MS } from "../core/waiting.ts";
 import { BoundedOutput } from "./bounded-output.ts";
 import type { Command } from "./command.ts";
 import { openPipe } from "./pipes.ts";
@@ -11,8 +12,6 @@ import type { Order, Report } from "./protocol.ts";
 const TIMEOUT_GRACE_MS = 1000;
 /** How long output may trail the exit when something left in the background holds the pipes open. */
 const DRAIN_MS = 50;
-/** Node fires a longer timer at once. */
-const MAX_TIMER_MS = 2 ** 31 - 1;
 /** Node cannot hand a child one pipe twice, and two pipes lose the order of the lines. */
 const MERGE_STDERR = ["/bin/sh", "-c", 'exec "$@" 2>&1', "sh"];
 

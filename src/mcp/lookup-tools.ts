@@ -1,9 +1,10 @@
 // Tools that stay out of the request. The model gets their names, and a fixed pair of tools to look one up and call it.
+
 import { Ajv2020 } from "ajv/dist/2020.js";
 import * as z from "zod";
+import { isObject } from "../core/json.ts";
 import { oneLine } from "../core/text.ts";
 import { estimateTextTokens } from "../model/estimate.ts";
-import { isTree } from "../settings/entries.ts";
 import { refusal } from "../tools/refusal.ts";
 import { specOf } from "../tools/registry.ts";
 import { defineTool, type Tool } from "../tools/tool.ts";
@@ -20,7 +21,7 @@ let ajv: Ajv2020 | undefined;
 const lacksItems = (node: unknown): boolean =>
   typeof node === "object" &&
   node !== null &&
-  ((isTree(node) && [node.type].flat().includes("array") && !node.items) || Object.values(node).some(lacksItems));
+  ((isObject(node) && [node.type].flat().includes("array") && !node.items) || Object.values(node).some(lacksItems));
 
 /** Whether every provider takes the schema. For one that it does not, a provider refuses the whole request. */
 function isPortable(schema: Record<string, unknown>): boolean {

@@ -1,6 +1,7 @@
 import { messageOf } from "../core/fault.ts";
+import { isObject } from "../core/json.ts";
+import { maskedText } from "../core/text.ts";
 import type { Launcher } from "../launcher/launcher.ts";
-import { isTree } from "../settings/entries.ts";
 import type { LoadedSettings } from "../settings/load.ts";
 import { definitionOf } from "./definition.ts";
 import { prefixesOf } from "./names.ts";
@@ -30,14 +31,14 @@ export function openServers(loaded: LoadedSettings, launcher: Launcher): OpenSer
   async function open(name: string, prefix: string): Promise<ServerReport> {
     const entry = entries[name];
     const nothing = { name, tools: [], warnings: [] };
-    if (isTree(entry) && entry.disabled === true) return { ...nothing, state: "disabled" };
+    if (isObject(entry) && entry.disabled === true) return { ...nothing, state: "disabled" };
     try {
       const { server, release } = holdServer(launcher, loaded.context.project, name, definitionOf(entry, loaded));
       releases.push(release);
       return { name, state: "connected", ...toolsOf(server, await server.started(), prefix) };
     } catch (error) {
       // A server that fails often prints its own settings.
-      const cause = loaded.secrets.reduce((text, key) => text.replaceAll(key, "[redacted key]"), messageOf(error));
+      const cause = maskedText(messageOf(error), loaded.secrets);
       return { ...nothing, state: "failed", cause };
     }
   }

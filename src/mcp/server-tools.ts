@@ -1,8 +1,9 @@
 // What one server offers, as tools of ours.
+
 import { ProtocolError } from "@modelcontextprotocol/client";
 import * as z from "zod";
+import { isObject } from "../core/json.ts";
 import { clipMiddle, oneLine } from "../core/text.ts";
-import { isTree } from "../settings/entries.ts";
 import type { Tool } from "../tools/tool.ts";
 import { offeredNames } from "./names.ts";
 import { resultOfCall, resultOfResource } from "./results.ts";
@@ -95,7 +96,7 @@ export function toolsOf(server: Server, started: Started, prefix: string): { too
     const { data, error } = Listed.safeParse(entry);
     const leaveOut = (why: string): number =>
       warnings.push(
-        `The tool ${oneLine(String(isTree(entry) && entry.name), 100)} of the MCP server ${server.name} is left out: ${why}.`,
+        `The tool ${oneLine(String(isObject(entry) && entry.name), 100)} of the MCP server ${server.name} is left out: ${why}.`,
       );
     const field = error?.issues[0]?.path[0]?.toString() ?? "entry";
     if (!data) leaveOut(field === "inputSchema" ? "its input schema is not of an object" : `its ${field} is not valid`);

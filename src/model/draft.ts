@@ -1,3 +1,4 @@
+import { parseObject } from "../core/json.ts";
 import type { AssistantMessage, ToolCall } from "../core/messages.ts";
 import type { Tokens } from "../core/usage.ts";
 import type { Attempt, Delta, ModelRequest } from "./client.ts";
@@ -75,15 +76,6 @@ export class Draft {
       cachedTokens: cachedTokens ?? 0,
       ...(cacheWriteTokens ? { cacheWriteTokens } : {}),
     };
-  }
-}
-
-export function parseObject(json: string): Record<string, unknown> | undefined {
-  try {
-    const value = JSON.parse(json);
-    return typeof value === "object" && value !== null && !Array.isArray(value) ? value : undefined;
-  } catch {
-    return undefined;
   }
 }
 

@@ -1,10 +1,10 @@
 import { Fault } from "../core/fault.ts";
+import { maskedText } from "../core/text.ts";
 import type { Reply } from "../hooks/reply.ts";
 import { type Subject, selectHooks } from "../hooks/select.ts";
 import { journalFile } from "../journal/format.ts";
 import type { HookEvent } from "../settings/hook-settings.ts";
 import type { Agent } from "./agent.ts";
-import { maskedText } from "./mask-keys.ts";
 import type { Release } from "./pools.ts";
 
 /** With a subject, only those that match it count. */

@@ -1,9 +1,6 @@
+import { inJson } from "../core/json.ts";
+import { maskedText } from "../core/text.ts";
 import type { JournalRecord } from "../journal/records.ts";
-
-const MASK = "[redacted key]";
-
-export const maskedText = (text: string, keys: readonly string[]): string =>
-  keys.reduce((masked, key) => masked.replaceAll(key, MASK), text);
 
 /** The record and its JSON with no provider key in them, so that neither disk, client nor model gets one. */
 export function maskKeys(record: JournalRecord, keys: readonly string[]): { record: JournalRecord; json: string } {
@@ -13,9 +10,6 @@ export function maskKeys(record: JournalRecord, keys: readonly string[]): { reco
     if (keys.some((key) => removed.includes(key))) record.change = { ...record.change, reverse: undefined };
   }
   const json = JSON.stringify(record);
-  const masked = maskedText(
-    json,
-    keys.map((key) => JSON.stringify(key).slice(1, -1)),
-  );
+  const masked = maskedText(json, keys.map(inJson));
   return masked === json ? { record, json } : { record: JSON.parse(masked), json: masked };
 }

@@ -1,11 +1,9 @@
 // Calls that a crash or an interrupt left without a result.
-import type { ToolResult } from "../core/tool-result.ts";
+import { failure, type ToolResult } from "../core/tool-result.ts";
 import type { OpenCall } from "../journal/agent-state.ts";
 import { discardDraft, hashOfFile } from "../tools/file-change.ts";
 import type { Agent } from "./agent.ts";
 import { subagentResult } from "./subagents.ts";
-
-const failure = (text: string): ToolResult => ({ text, isError: true });
 
 const UNKNOWN = failure(
   "This call was interrupted after it started, so its outcome is unknown: it may have done none, some or all of its work. It was not run again. Check what it did before you repeat it.",

@@ -1,3 +1,4 @@
+import { inJson } from "../core/json.ts";
 import type { RecordedReply } from "../journal/recording.ts";
 import type { Agent } from "./agent.ts";
 
@@ -6,7 +7,6 @@ export function recordedReplies({ crew, casting, state, root }: Agent): Recorded
   if (!crew.setup.recording) return undefined;
   const recorded = crew.setup.recording.get(casting);
   if (!recorded) return [];
-  const inJson = (path: string): string => JSON.stringify(path).slice(1, -1);
   const replies = JSON.stringify(recorded.replies.slice(state.replyCount));
   return JSON.parse(recorded.root === "/" ? replies : replies.split(inJson(recorded.root)).join(inJson(root)));
 }

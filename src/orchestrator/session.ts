@@ -1,5 +1,6 @@
 import { MAIN_AGENT } from "../agent/agent-types.ts";
 import { describeFault, Fault, type FaultData, faultData } from "../core/fault.ts";
+import { maskedText } from "../core/text.ts";
 import { NO_USAGE } from "../core/usage.ts";
 import { type Deferred, deferred } from "../core/waiting.ts";
 import type { TurnState } from "../journal/agent-state.ts";
@@ -10,7 +11,6 @@ import { type Agent, INTERRUPTED } from "./agent.ts";
 import type { Crew } from "./crew.ts";
 import type { TurnResult } from "./events.ts";
 import { Mailbox } from "./mailbox.ts";
-import { maskedText } from "./mask-keys.ts";
 import type { Resident } from "./resident.ts";
 import type { Undone } from "./undo.ts";
 

@@ -1,4 +1,4 @@
-import { crewOf } from "../core/ids.ts";
+import { crewOf, isOfBatch } from "../core/ids.ts";
 import type { FileChange } from "../core/tool-result.ts";
 import { journalFile } from "../journal/format.ts";
 import { turnEffects } from "../journal/turn-effects.ts";
@@ -15,7 +15,7 @@ export interface Undone {
 
 /** Puts back the files that an agent's last turn changed. Safe to repeat. The caller owns the crew, and it is idle. */
 export async function undoTurn(home: string, id: string): Promise<Undone> {
-  const { changes, commands } = await turnEffects(journalFile(home, crewOf(id)), id, id.startsWith("b-"));
+  const { changes, commands } = await turnEffects(journalFile(home, crewOf(id)), id, isOfBatch(id));
   const byFile = new Map<string, FileChange[]>();
   for (const change of changes) {
     if (!byFile.get(change.path)?.push(change)) byFile.set(change.path, [change]);

@@ -1,4 +1,4 @@
-const MAX_TIMER_MS = 2 ** 31 - 1;
+import { MAX_TIMER_MS } from "../core/waiting.ts";
 
 /** A deadline that runs only while an agent or its subagents work, not while they wait for people, providers or slots. */
 export class WorkClock {

@@ -1,4 +1,5 @@
 import { basename } from "node:path";
+import { shellWord } from "../core/text.ts";
 import type { Rule } from "../settings/rule-syntax.ts";
 import { matchesWildcard } from "./rules.ts";
 import { type Arg, fixed, programOf, systemProgramOf } from "./shell/args.ts";
@@ -13,7 +14,7 @@ export const significantAssignments = (step: Step): Arg[] =>
 function spelling(arg: Arg): string {
   const value = fixed(arg);
   if (value === undefined) return arg.text;
-  return /^[\p{L}\p{N}_@%+=:,./~^-]+$/u.test(value) ? value : `'${value.replaceAll("'", "'\\''")}'`;
+  return /^[\p{L}\p{N}_@%+=:,./~^-]+$/u.test(value) ? value : shellWord(value);
 }
 
 const textOf = (args: readonly Arg[]): string => args.map(spelling).join(" ");

@@ -1,4 +1,5 @@
 import { join, resolve } from "node:path";
+import { resolveWithHome } from "../core/home.ts";
 import type { Environment } from "../launcher/command.ts";
 import type { Launcher } from "../launcher/launcher.ts";
 import { PATH_TOOLS, parseRule, type Rule } from "../settings/rule-syntax.ts";
@@ -57,7 +58,7 @@ export class Ground {
 
   /** A path as settings give it: from the project, or from the home folder after `~`. */
   settingPath(path: string): string {
-    return destinationOf(/^~(\/|$)/.test(path) ? join(this.home, path.slice(1)) : resolve(this.project, path));
+    return destinationOf(resolveWithHome(this.project, path, this.home));
   }
 
   get credentials(): string[] {

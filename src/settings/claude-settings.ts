@@ -1,7 +1,9 @@
 // A project's settings for Claude Code. We read `permissions` and `hooks`; the rest of the file is not ours to judge.
+
 import { basename, dirname, join } from "node:path";
+import { isObject } from "../core/json.ts";
 import { oneLine } from "../core/text.ts";
-import { type Entry, isTree, type Tree } from "./entries.ts";
+import type { Entry, Tree } from "./entries.ts";
 import { HOOK_EVENTS, Hook } from "./hook-settings.ts";
 import { checkRule, isForeignRule } from "./rule-syntax.ts";
 import { parseSettings, readSettingsText } from "./settings-file.ts";
@@ -19,13 +21,13 @@ export const isFromClaude = ({ source }: Entry): boolean =>
 
 // What has the wrong shape is passed on as it is, for the schema to name with its line.
 const picked = (tree: unknown, keys: readonly string[]): unknown =>
-  isTree(tree) ? Object.fromEntries(Object.entries(tree).filter(([key]) => keys.includes(key))) : tree;
+  isObject(tree) ? Object.fromEntries(Object.entries(tree).filter(([key]) => keys.includes(key))) : tree;
 const eachOf = (list: unknown, change: (item: unknown) => unknown[]): unknown =>
   Array.isArray(list) ? list.flatMap(change) : list;
 
 function ourPermissions(permissions: unknown, skip: (what: string) => void): unknown {
   const ours = picked(permissions, ["allow", "ask", "deny", "additionalDirectories"]);
-  if (!isTree(ours)) return ours;
+  if (!isObject(ours)) return ours;
   for (const list of ["allow", "ask", "deny"].filter((name) => name in ours)) {
     ours[list] = eachOf(ours[list], (rule) => {
       // Leaving out an allow rule only means a question. A malformed deny or ask rule stays, and stops the command.
@@ -38,9 +40,9 @@ function ourPermissions(permissions: unknown, skip: (what: string) => void): unk
 }
 
 function ourHooks(hooks: unknown, skip: (what: string) => void): unknown {
-  if (!isTree(hooks)) return hooks;
+  if (!isObject(hooks)) return hooks;
   const ourHook = (hook: unknown): unknown[] => {
-    if (!isTree(hook)) return [hook];
+    if (!isObject(hook)) return [hook];
     const isOther = typeof hook.type === "string" && hook.type !== "command";
     if (isOther || hook.shell === "powershell") skip(`hooks of type ${isOther ? hook.type : hook.shell}`);
     else if (typeof hook.if === "string" && isForeignRule(hook.if)) skip(`hooks for ${hook.if}`);
@@ -48,7 +50,7 @@ function ourHooks(hooks: unknown, skip: (what: string) => void): unknown {
     return [];
   };
   const ourGroup = (group: unknown): unknown[] => [
-    isTree(group) ? picked({ ...group, hooks: eachOf(group.hooks, ourHook) }, ["matcher", "hooks"]) : group,
+    isObject(group) ? picked({ ...group, hooks: eachOf(group.hooks, ourHook) }, ["matcher", "hooks"]) : group,
   ];
   const ours: Tree = {};
   for (const [event, groups] of Object.entries(hooks)) {
@@ -69,7 +71,7 @@ export function readClaudeSettings(project: string): { entries: Entry[]; notices
     const skip = (what: string): void => void skipped.add(what);
     const found = parseSettings(text, file, ({ permissions, hooks, disableAllHooks }) => {
       areHooksOff = disableAllHooks ?? areHooksOff;
-      const mode = isTree(permissions) && MODES.get(permissions.defaultMode);
+      const mode = isObject(permissions) && MODES.get(permissions.defaultMode);
       return {
         ...(mode && { mode }),
         permissions: ourPermissions(permissions ?? {}, skip),

@@ -1,5 +1,7 @@
 // A layer of settings is handled as a flat list of entries, so that each can be merged, traced and trusted by itself.
+
 import * as z from "zod";
+import { isObject } from "../core/json.ts";
 import { Settings } from "./schema.ts";
 
 export type Tree = Record<string, unknown>;
@@ -12,9 +14,6 @@ export interface Entry {
 }
 
 export const keyOf = (entry: Pick<Entry, "path">): string => entry.path.join(".");
-
-export const isTree = (value: unknown): value is Tree =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
 
 export const valueAt = (tree: unknown, path: readonly PropertyKey[]): unknown =>
   path.reduce((at, name) => (at && Object.hasOwn(at, name) ? (at as Tree)[String(name)] : undefined), tree);
@@ -32,7 +31,7 @@ export function entriesOf(tree: Tree, source: string, schema: unknown = Settings
     const path = [...above, name];
     const child = schema instanceof z.ZodObject ? childSchema(schema, name) : undefined;
     const isSection = child instanceof z.ZodObject || child instanceof z.ZodRecord;
-    return isSection && isTree(value) ? entriesOf(value, source, child, path) : [{ path, value, source }];
+    return isSection && isObject(value) ? entriesOf(value, source, child, path) : [{ path, value, source }];
   });
 }
 
@@ -45,7 +44,7 @@ export function applyEntries(base: Tree, entries: readonly Entry[]): Tree {
   const copies = new Set<unknown>();
   function put(tree: unknown, [name = "", ...rest]: readonly string[], value: unknown): Tree {
     // Each section is copied once, so that a long price list takes linear time.
-    const copy = (copies.has(tree) ? tree : { ...(isTree(tree) && tree) }) as Tree;
+    const copy = (copies.has(tree) ? tree : { ...(isObject(tree) && tree) }) as Tree;
     copies.add(copy);
     const member = rest.length > 0 ? put(valueAt(copy, [name]), rest, value) : value;
     // Not an assignment: the name may be `__proto__`.

@@ -4,7 +4,8 @@ import { closest, distance } from "fastest-levenshtein";
 import * as z from "zod";
 import { Fault } from "../core/fault.ts";
 import { packageFile } from "../core/installation.ts";
-import { applyEntries, childSchema, type Entry, entriesOf, isTree, type Tree } from "./entries.ts";
+import { isObject } from "../core/json.ts";
+import { applyEntries, childSchema, type Entry, entriesOf, type Tree } from "./entries.ts";
 import { Settings } from "./schema.ts";
 
 const { $schema: _, ...shipped } = JSON.parse(readFileSync(packageFile("config/default.json"), "utf8"));
@@ -66,5 +67,5 @@ function nearestKey(path: readonly string[]): string | undefined {
 const pathsIn = (tree: Tree): string[][] =>
   Object.entries(tree).flatMap(([name, value]) => [
     [name],
-    ...(isTree(value) ? pathsIn(value).map((path) => [name, ...path]) : []),
+    ...(isObject(value) ? pathsIn(value).map((path) => [name, ...path]) : []),
   ]);

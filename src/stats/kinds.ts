@@ -1,6 +1,6 @@
 // What time is spent on. The terminal and the web page both use these words.
 
-export const WORK = {
+const WORK = {
   model: "model",
   compaction: "compaction",
   tool: "tools",

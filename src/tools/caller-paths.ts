@@ -1,5 +1,5 @@
-import { resolve } from "node:path";
 import * as z from "zod";
+import { resolveWithHome } from "../core/home.ts";
 import { below } from "../permissions/paths.ts";
 import type { Caller } from "./tool.ts";
 
@@ -7,10 +7,10 @@ export const Path = z.string().refine((path) => !path.includes("\0"), "A path ca
 
 /** A path as the model gave it, made absolute. Without the `~` rule, a Write would make a folder of that name. */
 export const absolutePath = (path: string, { cwd, env }: Pick<Caller, "cwd" | "env">): string =>
-  resolve(cwd, env.HOME && path.startsWith("~/") ? env.HOME + path.slice(1) : path);
+  resolveWithHome(cwd, path, env.HOME);
 
 /** The shortest form that `absolutePath` turns back into this path. */
 export function shownPath(path: string, { cwd }: Caller): string {
   const relative = below(cwd, path);
-  return relative && !relative.startsWith("~/") ? relative : path;
+  return relative && !/^~(\/|$)/.test(relative) ? relative : path;
 }

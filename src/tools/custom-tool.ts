@@ -1,4 +1,4 @@
-// Tools that users write. `CustomTool` and `defineTool` are public: keep them small and stable.
+// Tools that users write. The library publishes this shape as `Tool`: keep it small and stable.
 import * as z from "zod";
 import { Fault } from "../core/fault.ts";
 import { abortable } from "../core/waiting.ts";
@@ -25,8 +25,6 @@ export interface CustomTool<Input = unknown> {
   /** What it throws goes to the model as the call's error. */
   run(input: Input, context: CustomToolContext): CustomToolResult | Promise<CustomToolResult>;
 }
-
-export const defineTool = <Input>(tool: CustomTool<Input>): CustomTool<Input> => tool;
 
 const Definition = z.object({
   name: z.string().regex(/^(?!mcp__)[\w-]{1,64}$/, "expected up to 64 letters, digits, _ and -, not starting mcp__"),

@@ -1,6 +1,8 @@
 // What Edit and Write share: the checks on a file, the preview and the recorded change.
+
 import { accessSync, constants } from "node:fs";
 import type * as z from "zod";
+import { KEY_MASK } from "../core/text.ts";
 import { destinationOf, isInside } from "../permissions/paths.ts";
 import { absolutePath, shownPath } from "./caller-paths.ts";
 import { inTurn, replaceFile, type Version } from "./file-change.ts";
@@ -15,7 +17,7 @@ const PREVIEW_DIFF_CHARS = 400_000;
 /** Text that stands in a tool result for something else. Written back, it would destroy the real thing. */
 const PLACEHOLDERS = [
   {
-    text: "[redacted key]",
+    text: KEY_MASK,
     remedy: "It hides a secret in what you read. Use Edit on a span that leaves that secret out.",
   },
   {

@@ -3,7 +3,7 @@ import * as z from "zod";
 import { describeFault, errnoOf, Fault, faultData } from "../core/fault.ts";
 import type { ToolCall } from "../core/messages.ts";
 import { clipMiddle, oneLine } from "../core/text.ts";
-import type { ToolResult } from "../core/tool-result.ts";
+import { failure, type ToolResult } from "../core/tool-result.ts";
 import type { ToolSpec } from "../model/client.ts";
 import type { Access } from "../permissions/access.ts";
 import type { Caller, Tool, ToolContext } from "./tool.ts";
@@ -11,19 +11,16 @@ import type { Caller, Tool, ToolContext } from "./tool.ts";
 const MAX_ISSUES = 5;
 
 export interface PreparedCall {
-  readonly tool: Tool;
   /** As things stood when the call was prepared, so prepare a call only when its turn comes. */
   readonly access: Access;
-  /** What a person approves. Rejects when the call cannot succeed: `errorResult` makes that an answer. */
+  /** What a person approves. Rejects when the call cannot succeed. */
   preview(): Promise<string>;
   /** A failure is a result. Rejects only once the signal has aborted, or when the journal cannot be written. */
   run(context: ToolContext): Promise<ToolResult>;
 }
 
-const failure = (text: string): ToolResult => ({ text, isError: true });
-
 /** What the model is told of something that a tool threw. */
-export function errorResult(error: unknown): ToolResult {
+function errorResult(error: unknown): ToolResult {
   const isFull = errnoOf(error) === "ENOSPC" || errnoOf(error) === "EDQUOT";
   return failure(isFull ? "The disk is full, so nothing was written. Tell the user." : describeFault(faultData(error)));
 }
@@ -116,7 +113,6 @@ export class Toolset {
     if (!parsed.success) return badArguments(tool, parsed.error);
     const input = parsed.data;
     return {
-      tool,
       access: tool.access(input, caller),
       preview: async () => tool.preview?.(input, caller) ?? JSON.stringify(call.input, null, 2),
       run: (context) => runTool(tool, input, context),

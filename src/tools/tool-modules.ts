@@ -1,8 +1,10 @@
 import { existsSync, statSync } from "node:fs";
-import { dirname, isAbsolute, join, resolve } from "node:path";
+import { dirname, isAbsolute } from "node:path";
 import { pathToFileURL } from "node:url";
+import { resolveWithHome } from "../core/home.ts";
+import { isObject } from "../core/json.ts";
 import { abortable } from "../core/waiting.ts";
-import { isTree, keyOf } from "../settings/entries.ts";
+import { keyOf } from "../settings/entries.ts";
 import type { LoadedSettings } from "../settings/load.ts";
 import { projectSettingsFile } from "../settings/settings-file.ts";
 import type { CustomTool } from "./custom-tool.ts";
@@ -18,9 +20,7 @@ export function moduleFiles({ sources, context: { project, env } }: LoadedSettin
     .filter((entry) => keyOf(entry) === "tools.modules")
     .flatMap(({ value, source }) => {
       const folder = isAbsolute(source) && source !== projectSettingsFile(project) ? dirname(source) : project;
-      const pathOf = (name: string): string =>
-        name.startsWith("~/") && env.HOME ? join(env.HOME, name.slice(2)) : resolve(folder, name);
-      return (value as string[]).map(pathOf);
+      return (value as string[]).map((name) => resolveWithHome(folder, name, env.HOME));
     });
   return [...new Set(files)];
 }
@@ -49,7 +49,7 @@ async function exportsOf(file: string): Promise<Record<string, unknown>> {
 /** Whatever a module exports that has a `run`, alone or in a list. `adaptTool` checks the rest. */
 export async function toolsInModule(file: string): Promise<CustomTool[]> {
   const exported = new Set(Object.values(await exportsOf(file)).flat());
-  const tools = [...exported].filter((value) => isTree(value) && "run" in value) as CustomTool[];
+  const tools = [...exported].filter((value) => isObject(value) && "run" in value) as CustomTool[];
   if (tools.length === 0) throw new Error("it exports no tool, that is no {name, description, input, run}");
   return tools;
 }

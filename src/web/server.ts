@@ -8,6 +8,7 @@ import { Hono } from "hono";
 import * as z from "zod";
 import { unknownId } from "../client/stored.ts";
 import { describeFault, Fault, faultData, messageOf } from "../core/fault.ts";
+import { isOfBatch } from "../core/ids.ts";
 import { packageFile } from "../core/installation.ts";
 import { hashOf, printable } from "../core/text.ts";
 import { journalFile } from "../journal/format.ts";
@@ -101,7 +102,7 @@ function batchRoutes({ home, project, env }: WebOptions, launcher: Launcher): Ho
   }
 
   const list = (): BatchListing[] =>
-    recentSessions(home, project, BATCHES_LISTED, (id) => id.startsWith("b-")).map(({ id, title }) => ({
+    recentSessions(home, project, BATCHES_LISTED, isOfBatch).map(({ id, title }) => ({
       id,
       title: printable(title),
     }));

@@ -1,4 +1,5 @@
 import { Fault } from "../../core/fault.ts";
+import { isObject } from "../../core/json.ts";
 import { plural } from "../../core/text.ts";
 
 /** One entry of a task file, whatever its format. */
@@ -44,7 +45,7 @@ export class Problems {
 /** An entry of a JSON or YAML list: an object, or a bare prompt. */
 export function rowsOfEntry(entry: unknown, place: string, problems: Problems): Row[] {
   if (typeof entry === "string") return [{ place, values: new Map([["prompt", entry]]) }];
-  if (typeof entry !== "object" || entry === null || Array.isArray(entry)) {
+  if (!isObject(entry)) {
     problems.add(place, 'a task is an object, such as {"prompt": "…"}');
     return [];
   }

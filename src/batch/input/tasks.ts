@@ -1,6 +1,7 @@
 import { realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { resolve } from "node:path";
+import { resolveWithHome } from "../../core/home.ts";
 import { hashOf } from "../../core/text.ts";
 import { inDependencyOrder, type Task } from "../task.ts";
 import { FIELDS, type Problems, type Row } from "./rows.ts";
@@ -32,7 +33,7 @@ export function tasksOf(
   const used = new Set(FIELDS);
   const promptTemplate = defaults.prompt === undefined ? undefined : textTemplate(defaults.prompt);
   const commandOf = memoized(commandTemplate);
-  const folderOf = memoized((path) => realFolder(resolve(defaults.fileFolder, path.replace(/^~(?=\/|$)/, homedir()))));
+  const folderOf = memoized((path) => realFolder(resolveWithHome(defaults.fileFolder, path, homedir())));
   const places = new Map<string, string>();
   const repeats = new Map<string, number>();
   let size = 0;

@@ -1,4 +1,5 @@
 import { parse } from "unbash";
+import { shellWord } from "../../core/text.ts";
 import { columnName } from "./rows.ts";
 
 /** `{{name}}`, or with a backslash in front, those very braces. `{{.State}}` and `{{a: 1}}` name no column. */
@@ -45,8 +46,8 @@ export function commandTemplate(text: string): Template {
     `${unsafe[0]} stands where a shell could run its value as code; pass it as an argument, as in sh -c 'test -f "$1"' - ${unsafe[0]}`;
   const quote: Quoting = (value, offset) => {
     const around = quotes.get(offset);
-    const escaped = value.replaceAll("'", "'\\''");
-    return around === "'" ? escaped : `${around}'${escaped}'${around}`;
+    const word = shellWord(value);
+    return around === "'" ? word.slice(1, -1) : `${around}${word}${around}`;
   };
   return template(text, quote, problem);
 }

@@ -1,9 +1,9 @@
 import { connectTo, connectToOwner } from "../../client/connect.ts";
 import { SessionClient } from "../../client/session-client.ts";
 import { ensureDaemon } from "../../client/start-daemon.ts";
-import { isSessionId, projectOf, resolveId } from "../../client/stored.ts";
+import { projectOf, resolveId } from "../../client/stored.ts";
 import { stateFolder } from "../../core/home.ts";
-import { crewOf, isWithin } from "../../core/ids.ts";
+import { crewOf, isSessionId, isWithin } from "../../core/ids.ts";
 import type { Connection } from "../../daemon/connection.ts";
 import type { Attached } from "../../daemon/visitor.ts";
 import { journalFile } from "../../journal/format.ts";

@@ -1,6 +1,6 @@
 import { Fault } from "../../core/fault.ts";
 import { stateFolder } from "../../core/home.ts";
-import { maskedText } from "../../orchestrator/mask-keys.ts";
+import { maskedText } from "../../core/text.ts";
 import { checkRules } from "../../settings/check-rules.ts";
 import { presetEntries } from "../../settings/endpoint.ts";
 import { addsUp, applyEntries, type Entry, entriesOf, keyOf, valueAt } from "../../settings/entries.ts";

@@ -1,3 +1,4 @@
+import { localTime } from "../../core/figures.ts";
 import { stateFolder } from "../../core/home.ts";
 import { recentSessions } from "../../journal/session-index.ts";
 import { allOwners } from "../../state/claims.ts";
@@ -20,6 +21,3 @@ export async function sessions(flags: SharedFlags & { limit: number }): Promise<
   const rows = found.map(({ id, title, status, updatedAt }) => [id, localTime(new Date(updatedAt)), status, title]);
   print(table([["ID", "UPDATED", "STATUS", "TITLE"], ...rows]));
 }
-
-const localTime = (date: Date): string =>
-  new Date(date.getTime() - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 16).replace("T", " ");

@@ -3,6 +3,7 @@ import { taskAgentOf } from "../../batch/ledger.ts";
 import { projectOf, resolveId } from "../../client/stored.ts";
 import { Fault } from "../../core/fault.ts";
 import { stateFolder } from "../../core/home.ts";
+import { isOfBatch } from "../../core/ids.ts";
 import { loadSettings } from "../../settings/load.ts";
 import { serveWeb } from "../../web/server.ts";
 import { print, printJson, report } from "../output.ts";
@@ -13,7 +14,7 @@ export async function web(typedId: string | undefined, flags: SharedFlags & { po
   const home = stateFolder(context.env);
   const id = typedId && (await resolveId(typedId, context));
   const project = id ? await projectOf(home, id) : context.project;
-  if (id && !id.startsWith("b-")) {
+  if (id && !isOfBatch(id)) {
     throw new Fault("bad_usage", `${id} is not a batch.`, { remedy: `Read a session with \`runtime log ${id}\`.` });
   }
   const server = await serveWeb({ home, project, env: loadSettings(context, home).childEnv, port: flags.port ?? 0 });

@@ -1,6 +1,6 @@
 import { statSync } from "node:fs";
-import { isSessionId } from "../../client/stored.ts";
 import { stateFolder } from "../../core/home.ts";
+import { isSessionId } from "../../core/ids.ts";
 import { promptsOf } from "../../journal/fork.ts";
 import { journalFile } from "../../journal/format.ts";
 import { recentSessions } from "../../journal/session-index.ts";

@@ -1,11 +1,12 @@
 import { closest, distance } from "fastest-levenshtein";
-import { isSessionId, ownSession } from "../../client/stored.ts";
+import { MODE_SUMMARIES } from "../../client/mode-summaries.ts";
+import { ownSession } from "../../client/stored.ts";
 import { undoneLines } from "../../client/undone-lines.ts";
 import { Fault } from "../../core/fault.ts";
+import { clock } from "../../core/figures.ts";
 import { stateFolder } from "../../core/home.ts";
+import { isSessionId } from "../../core/ids.ts";
 import { recentSessions } from "../../journal/session-index.ts";
-import type { Mode } from "../../settings/schema.ts";
-import { clock } from "../views/activity.ts";
 import type { Composer } from "./composer.ts";
 import type { Option } from "./picker.ts";
 import type { SessionView } from "./session-view.ts";
@@ -34,24 +35,16 @@ interface SlashCommand extends CommandHelp {
 
 const MAX_LISTED_SESSIONS = 100;
 
-const MODES: Record<Mode, string> = {
-  ask: "reading the project is free, the rest asks",
-  edits: "edits inside the project are free too",
-  plan: "nothing changes",
-  auto: "edits are free, and commands run unasked in the sandbox",
-  bypass: "nothing asks, and there is no sandbox",
-};
-
 async function chooseMode({ view, pick, print }: Controls, typed: string): Promise<void> {
-  const modes = Object.keys(MODES);
-  const options = Object.entries(MODES).map(([label, note]) => ({ label, note }));
+  const modes = Object.keys(MODE_SUMMARIES);
+  const options = Object.entries(MODE_SUMMARIES).map(([label, note]) => ({ label, note }));
   const mode = typed || modes[(await pick("Mode", options, modes.indexOf(view.info.mode))) ?? -1];
   if (!mode) return;
   if (!modes.includes(mode)) {
     throw new Fault("bad_usage", `There is no mode "${mode}".`, { remedy: `Choose from ${modes.join(", ")}.` });
   }
   view.info = await view.session.configure({ mode });
-  print(noteBlock(`In ${view.info.mode} mode, ${MODES[view.info.mode]}.`));
+  print(noteBlock(`In ${view.info.mode} mode, ${MODE_SUMMARIES[view.info.mode]}.`));
 }
 
 async function chooseModel({ view, print }: Controls, model: string): Promise<void> {

@@ -1,5 +1,5 @@
 import type { BatchProgress } from "../../batch/progress.ts";
-import { count, dollars, duration } from "../../core/figures.ts";
+import { duration, spending } from "../../core/figures.ts";
 import { oneLine, plural, printable } from "../../core/text.ts";
 import { report } from "../output.ts";
 import { countsLine, groupLine } from "./batch-summary.ts";
@@ -20,7 +20,7 @@ function headline(progress: BatchProgress): string {
     `${running} running`,
     queued > 0 && `${queued} queued`,
     progress.isCutOff && "waiting for Redis",
-    usage.costUsd === null ? `${count(usage.inputTokens + usage.outputTokens)} tokens` : dollars(usage.costUsd),
+    spending(usage),
     ran > 0 && `${perMinute.toFixed(perMinute < 10 ? 1 : 0)}/min`,
     ran > 0 && !isPaused && `${duration(((total - ended) / perMinute) * 60_000)} left`,
     questions > 0 && `${plural(questions, "question")} in \`runtime approvals\``,

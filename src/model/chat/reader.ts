@@ -1,4 +1,5 @@
-import { type Draft, type DraftCall, type Finish, parseObject } from "../draft.ts";
+import { parseObject } from "../../core/json.ts";
+import type { Draft, DraftCall, Finish } from "../draft.ts";
 import { StreamError } from "../faults.ts";
 
 /** What goes back with a reply. The text of its reasoning is in the message already. */

@@ -8,7 +8,7 @@ import {
   type Tracer,
   trace,
 } from "@opentelemetry/api";
-import { crewOf, parentOf } from "../../core/ids.ts";
+import { crewOf, isOfBatch, parentOf } from "../../core/ids.ts";
 import { addUsage, NO_USAGE, type Usage } from "../../core/usage.ts";
 import type { RecordOf } from "../../journal/records.ts";
 import type { Agent } from "../agent.ts";
@@ -97,7 +97,7 @@ class CrewSpans {
       "gen_ai.agent.name": agentType,
       "gen_ai.conversation.id": id,
       // A subagent's label is the model's own words.
-      ...(id.startsWith("b-") && !callId && { "runtime.batch.id": crewOf(id), "runtime.task.id": label }),
+      ...(isOfBatch(id) && !callId && { "runtime.batch.id": crewOf(id), "runtime.task.id": label }),
       ...(this.showsContent && "text" in event && { "gen_ai.input.messages": messagesOf("user", event.text) }),
     });
     this.turns.set(id, { span, tools: new Map() });

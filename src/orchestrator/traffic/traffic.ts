@@ -1,8 +1,6 @@
 import { Governor, type GovernorSnapshot } from "./governor.ts";
 import { Lane, type LaneOptions } from "./lane.ts";
 
-export type { Admission, Lane, LaneOptions, Permit, Settlement, WaitCause } from "./lane.ts";
-
 export interface EndpointSnapshot extends GovernorSnapshot {
   baseUrl: string;
 }

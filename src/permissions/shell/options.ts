@@ -26,7 +26,7 @@ export interface Parsed {
   beforeDashes: number;
 }
 
-export const optionNames = (list = ""): string[] =>
+const optionNames = (list = ""): string[] =>
   list
     .split(/\s+/)
     .flatMap((name) => (name.startsWith("--") ? name : [...name.slice(1)].map((letter) => `-${letter}`)));

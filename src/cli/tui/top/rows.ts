@@ -1,10 +1,9 @@
 import { basename } from "node:path";
-import { count, dollars } from "../../../core/figures.ts";
-import { crewOf } from "../../../core/ids.ts";
+import { clock, count, dollars } from "../../../core/figures.ts";
+import { crewOf, isOfBatch } from "../../../core/ids.ts";
 import { plural } from "../../../core/text.ts";
 import type { Usage } from "../../../core/usage.ts";
 import type { AgentStatus } from "../../../orchestrator/status.ts";
-import { clock } from "../../views/activity.ts";
 import { fit, hang, pad, shownLine } from "../layout.ts";
 import { bold, cyan, dim, green, type Paint, red, yellow } from "../style.ts";
 import type { HostSnapshot } from "./snapshot.ts";
@@ -72,7 +71,7 @@ export const sortedAgents = (hosts: HostSnapshot[]): AgentStatus[] =>
 
 function nameOf({ id, label, project }: AgentStatus): string {
   if (id === crewOf(id)) return shownLine(`session in ${basename(project)}`);
-  return "  ".repeat(id.split(".").length - (id.startsWith("b-") ? 2 : 1)) + shownLine(label);
+  return "  ".repeat(id.split(".").length - (isOfBatch(id) ? 2 : 1)) + shownLine(label);
 }
 
 export function matches(agent: AgentStatus, filter: string): boolean {

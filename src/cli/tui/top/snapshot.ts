@@ -1,6 +1,6 @@
 import type { BatchProgress } from "../../../batch/progress.ts";
 import { connectToAllHosts, unlessGone } from "../../../client/connect.ts";
-import { crewOf } from "../../../core/ids.ts";
+import { crewOf, isOfBatch } from "../../../core/ids.ts";
 import type { Connection } from "../../../daemon/connection.ts";
 import type { HostStatus } from "../../../orchestrator/status.ts";
 
@@ -10,7 +10,7 @@ export interface HostSnapshot extends HostStatus {
 
 async function snapshotOf(host: Connection): Promise<HostSnapshot[]> {
   const status = await host.call("status", {});
-  const batchIds = new Set(status.agents.map(({ id }) => crewOf(id)).filter((id) => id.startsWith("b-")));
+  const batchIds = new Set(status.agents.map(({ id }) => crewOf(id)).filter(isOfBatch));
   const batches = [...batchIds].map((id) =>
     host.call("batch.progress", { id }).then((progress) => (progress ? [{ id, ...progress }] : []), unlessGone),
   );

@@ -1,3 +1,4 @@
+import { fenceAfter } from "../../../core/text.ts";
 import { hang, shown } from "../layout.ts";
 import { type MarkdownTheme, renderMarkdown, visibleWidth } from "../library.ts";
 import { bold, cyan, dim, italic, plain, struck, underline } from "../style.ts";
@@ -51,9 +52,7 @@ export function splitSettled(text: string): { settled: string[]; rest: string; f
       settled.push(text.slice(start, at));
       start = at;
     }
-    const [, marks, after = ""] = /^\s*(`{3,}(?!.*`)|~{3,})(.*)/.exec(line) ?? [];
-    if (!fence) fence = marks;
-    else if (marks?.startsWith(fence) && !after.trim()) fence = undefined;
+    fence = fenceAfter(line, fence);
     followsBlank = !line.trim();
     at += line.length + 1;
   }

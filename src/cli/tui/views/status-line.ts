@@ -1,4 +1,4 @@
-import { count, dollars } from "../../../core/figures.ts";
+import { spending } from "../../../core/figures.ts";
 import type { SessionInfo } from "../../../daemon/session-handlers.ts";
 import type { Mode } from "../../../settings/schema.ts";
 import { fitBefore, shownLine } from "../layout.ts";
@@ -15,7 +15,7 @@ export function statusLine(info: SessionInfo, { contextTokens, usage, hasStarted
   const parts = [
     MODE_PAINTS[info.mode](`${info.mode} mode`),
     (percent >= NEARLY_FULL_PERCENT ? yellow : dim)(context),
-    dim(usage.costUsd === null ? `${count(usage.inputTokens + usage.outputTokens)} tokens` : dollars(usage.costUsd)),
+    dim(spending(usage)),
   ];
   const left = fitBefore(`  ${dim(shownLine(info.model))}`, parts.map((part) => dim(" · ") + part).join(""), width);
   const gap = width - visibleWidth(left) - "/help".length;

@@ -1,7 +1,8 @@
 // The rows that show a turn under way.
+import { clock } from "../../../core/figures.ts";
 import { plural } from "../../../core/text.ts";
 import type { Activity } from "../../../orchestrator/events.ts";
-import { clock, waitedFor } from "../../views/activity.ts";
+import { waitedFor } from "../../views/activity.ts";
 import { fit, fitBefore, shownLine } from "../layout.ts";
 import { bold, cyan, dim, magenta, yellow } from "../style.ts";
 import type { Work, Worker } from "../work.ts";
