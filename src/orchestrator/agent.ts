@@ -44,8 +44,8 @@ export class Agent implements Caller {
   activity?: Activity;
   /** 0 is the main thread. */
   threadId = 0;
-  /** The window that the provider turned out to have, when it is smaller than the settings say. */
-  learnedWindowTokens = Number.POSITIVE_INFINITY;
+  /** The window in tokens that a model turned out to have, when it is smaller than the settings say. */
+  learnedWindow?: { model: string; tokens: number };
   /** Its own limit on running subagents, from its first Task call on. */
   subagentLimit?: LimitFunction;
   private readonly runningWatches = new Set<Stopwatch>();

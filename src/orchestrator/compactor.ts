@@ -38,8 +38,7 @@ export class Compactor {
   }
 
   get usableTokens(): number {
-    const { model, learnedWindowTokens } = this.agent;
-    return usableTokens(Math.min(model.facts.contextTokens, learnedWindowTokens), model.endpoint.maxOutputTokens);
+    return usableTokens(this.windowTokens, this.agent.model.endpoint.maxOutputTokens);
   }
 
   /** Asked before every request. */
@@ -63,7 +62,7 @@ export class Compactor {
     this.overflowedAtReply = agent.state.replyCount;
     if (++this.overflows > MAX_OVERFLOWS || agent.state.chain.length <= 1) throw this.noRoom(fault.message);
     const refusedTokens = Math.max(MIN_LEARNED_WINDOW, Math.floor(this.tokens));
-    agent.learnedWindowTokens = Math.min(agent.learnedWindowTokens, refusedTokens);
+    agent.learnedWindow = { model: agent.model.endpoint.model, tokens: Math.min(this.windowTokens, refusedTokens) };
     this.isRequested = true;
   }
 
@@ -124,6 +123,12 @@ export class Compactor {
     if (endsTurn || this.focus !== undefined || (this.isRequested && this.isOff)) throw Fault.from(fault);
     this.triedAtReply = this.agent.state.replyCount;
     this.tell(`Compaction failed, so the full history stays. ${fault.message}`);
+  }
+
+  private get windowTokens(): number {
+    const { model, learnedWindow } = this.agent;
+    const learned = learnedWindow?.model === model.endpoint.model ? learnedWindow.tokens : Infinity;
+    return Math.min(model.facts.contextTokens, learned);
   }
 
   private get tokens(): number {

@@ -40,6 +40,8 @@ export class Session implements Resident {
   private readonly mailbox = new Mailbox<Message>((message) => this.receive(message));
   private queue: Work[] = [];
   private current?: Work;
+  /** Steering that no turn could take yet, oldest first. It is for the next turn, or else starts one. */
+  private readonly held: string[] = [];
   /** Once it is being stopped, whatever it is given ends at once. */
   private stopReason?: FaultData;
   private readonly unsettled = new Set<Promise<TurnResult>>();
@@ -69,33 +71,27 @@ export class Session implements Resident {
   submit(order: Order, context?: ClientContext, sender?: unknown): Promise<TurnResult> {
     const { current } = this;
     if (order.kind === "resume" && current && current.order.kind !== "compact") return current.result.promise;
-    const work = { order, context, sender, result: deferred<TurnResult>() };
-    this.unsettled.add(work.result.promise);
+    const work = this.workFor(order, context, sender);
     void this.mailbox.post({ type: "submit", work });
     return work.result.promise;
   }
 
-  /** For the session itself, a message that no turn can take becomes the next prompt. */
+  /** For the session itself, a message that no turn is left to take becomes the next prompt. */
   async send(id: string, text: string): Promise<void> {
     if (id === this.crew.id) await this.mailbox.post({ type: "steer", text });
     else if (!this.crew.agents.get(id)?.steer(text)) throw notRunning(id);
   }
 
   async cancel(id: string): Promise<void> {
-    if (id === this.crew.id) {
-      await this.mailbox.post({ type: "interrupt" });
-      await this.current?.result.promise;
-      return;
-    }
+    if (id === this.crew.id) return this.interruptBy({ type: "interrupt" });
     const agent = this.crew.agents.get(id);
     if (!agent) throw notRunning(id);
     agent.interrupt();
   }
 
   /** Takes back a sender's orders, and interrupts the turn unless they were only waiting behind another's. */
-  async withdraw(sender: unknown): Promise<void> {
-    await this.mailbox.post({ type: "withdraw", sender });
-    if (this.crew.agents.get(this.crew.id)?.isStopping) await this.current?.result.promise;
+  withdraw(sender: unknown): Promise<void> {
+    return this.interruptBy({ type: "withdraw", sender });
   }
 
   /** Puts back the files that the last turn of the session, or of one of its subagents, changed. */
@@ -108,14 +104,30 @@ export class Session implements Resident {
     await this.idle();
   }
 
+  /** Its own, from its first order on. */
+  private get agent(): Agent | undefined {
+    return this.crew.agents.get(this.crew.id);
+  }
+
+  private async interruptBy(message: Message): Promise<void> {
+    await this.mailbox.post(message);
+    if (this.agent?.isStopping) await this.current?.result.promise;
+  }
+
+  private workFor(order: Order, context?: ClientContext, sender?: unknown): Work {
+    const result = deferred<TurnResult>();
+    this.unsettled.add(result.promise);
+    return { order, context, sender, result };
+  }
+
   private async receive(message: Message): Promise<void> {
-    const agent = this.crew.agents.get(this.crew.id);
+    const { agent } = this;
     switch (message.type) {
       case "submit":
         this.queue.push(message.work);
         break;
       case "steer":
-        if (!agent?.steer(message.text)) void this.submit({ kind: "prompt", text: message.text });
+        this.held.push(message.text);
         break;
       case "interrupt":
         agent?.interrupt();
@@ -123,7 +135,9 @@ export class Session implements Resident {
       case "withdraw": {
         const own = this.queue.filter(({ sender }) => sender === message.sender);
         this.drop(own, INTERRUPTED);
-        if (own.length === 0 || this.current?.sender === message.sender) agent?.interrupt();
+        if (own.length > 0 && this.current?.sender !== message.sender) break;
+        this.held.length = 0;
+        agent?.interrupt();
         break;
       }
       case "stop":
@@ -139,8 +153,17 @@ export class Session implements Resident {
         this.report(message.work, message.outcome, agent);
         break;
     }
-    if (this.stopReason) this.drop(this.queue, this.stopReason);
-    while (!this.current && this.queue[0]) this.start(this.queue.shift() as Work);
+    this.advance();
+  }
+
+  private advance(): void {
+    const { held, stopReason } = this;
+    while (!this.current && (this.queue.length > 0 || held.length > 0)) {
+      const work = this.queue.shift() ?? this.workFor({ kind: "prompt", text: held.shift() ?? "" });
+      if (stopReason) this.drop([work], stopReason);
+      else this.start(work);
+    }
+    while (held[0] !== undefined && this.agent?.steer(held[0])) held.shift();
     if (!this.isBusy) this.onIdle();
   }
 
@@ -162,20 +185,15 @@ export class Session implements Resident {
       this.report(work, { status: "failed", answer: "", error: faultData(error) });
       return;
     }
-    const agent =
-      crew.agents.get(crew.id) ?? crew.agent(crew.id, { agentType: MAIN_AGENT.name, label: "", root: crew.project });
-    if (order.kind === "prompt") this.title ??= titleOf(maskedText(order.text, crew.setup.loaded.secrets));
+    const agent = this.agent ?? crew.agent(crew.id, { agentType: MAIN_AGENT.name, label: "", root: crew.project });
+    if (order.kind === "prompt") {
+      this.title ??= titleOf(maskedText(order.text, crew.setup.loaded.secrets));
+      work.earlier = agent.state.turn;
+    }
     if (order.kind !== "compact") this.note("unfinished");
-    if (order.kind === "prompt") work.earlier = agent.state.turn;
     this.current = work;
-    const running =
-      order.kind === "prompt"
-        ? agent.turn(order.text)
-        : order.kind === "resume"
-          ? agent.resume()
-          : agent.compact(order.focus);
     // Not awaited: steering and interrupts must get through while it runs.
-    void running.then((outcome) => this.mailbox.post({ type: "settle", work, outcome }));
+    void carryOut(order, agent).then((outcome) => this.mailbox.post({ type: "settle", work, outcome }));
   }
 
   private report({ order, result, earlier }: Work, { status, answer, error }: Outcome, agent?: Agent): void {
@@ -201,6 +219,11 @@ export class Session implements Resident {
     const { id, services, project } = this.crew;
     noteSession(services.home, project, { id, title: this.title ?? "", status, updatedAt: Date.now() });
   }
+}
+
+function carryOut(order: Order, agent: Agent): Promise<Outcome> {
+  if (order.kind === "prompt") return agent.turn(order.text);
+  return order.kind === "resume" ? agent.resume() : agent.compact(order.focus);
 }
 
 export const notRunning = (id: string): Fault =>

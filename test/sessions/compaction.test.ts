@@ -150,3 +150,35 @@ test("messages sent during a compaction are delivered after it, once and in orde
     expect(textOf(request).match(/alpha|beta/g)).toEqual(["alpha", "beta"]);
   }
 });
+
+test("messages sent during /compact reach the next request together, and none overtakes another", async () => {
+  const held = gate();
+  const model = await startModel((request) =>
+    isSummary(request) ? held.opened.then(() => says("Summary.")) : says("ok"),
+  );
+  const client = createWorld({ model }).start(["start", "--json"]);
+  for (const text of ["first", "/compact"]) client.send({ type: "prompt", text });
+  await until(() => model.requests.some(isSummary));
+  for (const text of ["alpha", "beta", "gamma"]) client.send({ type: "steer", text });
+  client.send({ type: "approve", id: "only to know that those have arrived" });
+  await client.event("notice");
+  held.open();
+  client.child.stdin.end();
+  expect((await client.exited).status).toBe(0);
+  expect(model.requests.slice(2).map((request) => textOf(request).match(/alpha|beta|gamma/g))).toEqual([
+    ["alpha", "beta", "gamma"],
+  ]);
+});
+
+test("a window learned from one model's overflow does not hold for the next model", async () => {
+  const model = await startModel((request) => {
+    if (isSummary(request)) return says("Summary.");
+    return model.requests.length === 2 ? TOO_LONG : says("ok");
+  });
+  const world = createWorld({ model });
+  const client = world.start(["start", "--json"]);
+  for (const text of ["one", "two"]) client.send({ type: "prompt", text });
+  await client.event("result", 1);
+  const { status, stderr } = await world.run(["run", "--continue", "--model", "larger", "word ".repeat(10_000)]);
+  expect([status, stderr, model.requests.filter(isSummary).length]).toEqual([0, expect.not.stringMatching(/ompact/), 1]);
+});
