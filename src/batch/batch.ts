@@ -190,7 +190,7 @@ export class Batch implements Resident {
   ): Promise<Scheduler> {
     const { crew, ledger } = this;
     const { tasks, name, attempts, retryModel } = spec;
-    crew.reconfigure(context);
+    crew.setups.reload(context);
     const stopped = deferred();
     this.stopWaitingForTools = stopped.resolve;
     const finished: Entry[] = [];
@@ -210,7 +210,7 @@ export class Batch implements Resident {
     // A repository that has been moved or deleted has nothing to sweep.
     for (const checkout of ledger.checkouts) await workshop.sweep(checkout, ledger).catch(() => {});
     // So that a server which is missing is named before the tasks run without it.
-    await Promise.race([crew.loading, stopped.promise]);
+    await Promise.race([crew.setups.loading, stopped.promise]);
     notices.push(
       ...crew.setup.notices,
       ...(await this.noticesFor(todo, finished.length, here.length > 0)),

@@ -26,7 +26,7 @@ export function followSettings(
     }
     for (const resident of host.residents()) {
       try {
-        resident.crew.followConcurrency();
+        resident.crew.setups.followConcurrency();
         resident.onResized?.();
       } catch (error) {
         // One project's broken file is no reason for the others to keep their sizes.

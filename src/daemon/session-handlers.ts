@@ -73,7 +73,7 @@ export const sessionHandlers = {
   "session.configure"({ id, context, flags }, visitor) {
     const session = sessionOf(id, visitor);
     const base = context ?? session.crew.setup.loaded.context;
-    if (context || flags) session.crew.reconfigure({ ...base, flags: { ...base.flags, ...flags } });
+    if (context || flags) session.crew.setups.reload({ ...base, flags: { ...base.flags, ...flags } });
     return infoOf(session);
   },
   async undo({ id, context }, { host }): Promise<Undone> {

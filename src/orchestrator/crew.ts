@@ -8,17 +8,17 @@ import { Journal } from "../journal/journal.ts";
 import type { Recording } from "../journal/recording.ts";
 import type { EventOf, JournalEvent, JournalRecord } from "../journal/records.ts";
 import type { ClientContext } from "../settings/client-context.ts";
-import { type LoadedSettings, loadSettings } from "../settings/load.ts";
+import { loadSettings } from "../settings/load.ts";
 import { type Claim, claim } from "../state/claims.ts";
 import { askUserQuestion } from "../tools/ask-user-question.ts";
 import type { CustomTool } from "../tools/custom-tool.ts";
-import { type AddedTools, namesAddedTools, ToolLoader } from "./added-tools.ts";
 import { Agent, type Placement } from "./agent.ts";
 import type { HostEvent, LiveEvent } from "./events.ts";
 import { maskKeys } from "./mask-keys.ts";
 import { acquire, type Release } from "./pools.ts";
 import type { Services } from "./services.ts";
 import { Setup } from "./setup.ts";
+import { Setups } from "./setups.ts";
 import { Budget, type BudgetLimits } from "./traffic/budget.ts";
 
 export interface CrewOptions {
@@ -50,13 +50,9 @@ export class Crew {
   readonly agents = new Map<string, Agent>();
   /** Whoever can answer a question. With nobody here, a call that needs approval is denied at once. */
   readonly answerers = new Set<unknown>();
-  /** While tools from outside are loading. Turns wait for it, so that opening and interrupting need not. */
-  loading?: Promise<void>;
   /** By the id of the crew, or of an agent: it and all below it send no request until this resolves. */
   readonly pauses = new Map<string, Deferred<void>>();
-  /** Earlier setups stay open until the end, since their commands may still be running. */
-  private readonly setups: Setup[];
-  private readonly loader = new ToolLoader(this);
+  readonly setups: Setups;
   private stopTracing?: () => Promise<void>;
 
   /** Claims the id and reads its journal, if it has one. Throws `busy` when a live process owns it. */
@@ -93,23 +89,23 @@ export class Crew {
   private constructor(
     readonly services: Services,
     { id, isInteractive, tools = [], makeBudget }: CrewOptions,
-    public setup: Setup,
+    setup: Setup,
     readonly history: History,
     private readonly claim: Claim,
     private isNew: boolean,
   ) {
     this.id = id;
     this.isInteractive = isInteractive;
+    this.setups = new Setups(this, setup);
     this.journal = new Journal(journalFile(services.home, id));
     for (const [agent, usage] of history.inFlight)
       this.record(agent, { type: "model.failed", error: HOST_DIED, usage, durationMs: 0 });
-    this.budget = makeBudget?.(budgetLimits(setup)) ?? new Budget(budgetLimits(setup), history.spent);
-    this.setups = [setup];
-    if (tools.length > 0 || namesAddedTools(setup)) {
-      this.loading = this.addTools(tools);
-      // A failure is for the turns that wait for it, and there may be none.
-      this.loading.catch(() => {});
-    }
+    this.budget = makeBudget?.(setup.budgetLimits) ?? new Budget(setup.budgetLimits, history.spent);
+    this.setups.addTools(tools);
+  }
+
+  get setup(): Setup {
+    return this.setups.current;
   }
 
   get project(): string {
@@ -147,39 +143,10 @@ export class Crew {
     return acquire([this.setup.shares[pool], ...shared], signal, onWait);
   }
 
-  /** Reads the settings again. When they are broken it throws, and those in force stay. */
-  reconfigure(context: ClientContext = this.setup.loaded.context): void {
-    const loaded = loadSettings(context, this.services.home);
-    if (!this.setup.isCurrent(loaded)) this.adopt(loaded, this.setup.added);
-  }
-
-  /** Takes on `tasks` and `subagents` as the settings now give them, and nothing else. Throws if they are broken. */
-  followConcurrency(): void {
-    const { tasks, subagents } = loadSettings(this.setup.loaded.context, this.services.home).settings.concurrency;
-    Object.assign(this.setup.settings.concurrency, { tasks, subagents });
-    for (const { subagentLimit } of this.agents.values()) if (subagentLimit) subagentLimit.concurrency = subagents;
-  }
-
-  private async addTools(given: readonly CustomTool[]): Promise<void> {
-    const added = await this.loader.load(given);
-    this.adopt(this.setup.loaded, added);
-    this.loading = undefined;
-  }
-
-  private adopt(loaded: LoadedSettings, added: AddedTools): void {
-    const before = this.setup;
-    this.setup = new Setup(loaded, this.services, this.isInteractive ? "ask" : "auto", before.recording, added);
-    this.setups.push(this.setup);
-    this.budget.setLimits(budgetLimits(this.setup));
-    for (const text of this.setup.notices)
-      if (!before.notices.includes(text)) this.tell(this.id, { type: "notice", text });
-  }
-
   /** Call once no turn is running. */
   async close(): Promise<void> {
     try {
-      await Promise.all([this.loader.close(), ...[...this.agents.values()].map((agent) => agent.close())]);
-      await Promise.all(this.setups.map(({ policy }) => policy.close()));
+      await this.setups.close(() => Promise.all([...this.agents.values()].map((agent) => agent.close())));
     } finally {
       await this.journal.close();
       this.claim.release();
@@ -187,11 +154,6 @@ export class Crew {
     }
   }
 }
-
-const budgetLimits = ({ settings: { limits } }: Setup): { usd: number | null; tokens: number | null } => ({
-  usd: limits.budgetUsd,
-  tokens: limits.budgetTokens,
-});
 
 /** Folds a journal into `history`, and cuts off a last record that a crash left unfinished. False if it held nothing. */
 async function restore(file: string, history: History, { onStored }: CrewOptions): Promise<boolean> {

@@ -91,7 +91,14 @@ export class Inbox {
     }
     const { saveAllowRules } = await import("../settings/saved-rules.ts");
     await saveAllowRules(crew.services.home, crew.project, question.rules);
-    for (const other of this.crews()) if (other.project === crew.project) other.reconfigure();
+    for (const other of this.crews()) {
+      try {
+        if (other.project === crew.project) other.setups.reload();
+      } catch (error) {
+        // Another client's broken file is no reason to refuse this answer: its own next turn names it.
+        if (other === crew) throw error;
+      }
+    }
   }
 
   private async releaseAllowed(): Promise<void> {

@@ -178,7 +178,7 @@ export class Session implements Resident {
     const { order } = work;
     try {
       // Settings are read for every turn, so that nothing runs with fewer rules than the user has written by now.
-      crew.reconfigure(work.context);
+      crew.setups.reload(work.context);
       crew.setup.model();
       if (order.kind !== "prompt" && this.title === undefined) throw nothingTo(order.kind);
     } catch (error) {

@@ -18,7 +18,7 @@ import { Toolset } from "../tools/registry.ts";
 import type { AddedTools } from "./added-tools.ts";
 import { namesMatching, Profile } from "./profile.ts";
 import type { Services } from "./services.ts";
-import { requirePrice } from "./traffic/budget.ts";
+import { type BudgetLimits, requirePrice } from "./traffic/budget.ts";
 
 export interface Model {
   endpoint: Endpoint;
@@ -59,7 +59,7 @@ export class Setup {
   constructor(
     readonly loaded: LoadedSettings,
     { home, launcher, concurrency }: Services,
-    defaultMode: Mode,
+    readonly defaultMode: Mode,
     readonly recording?: Recording,
     readonly added: AddedTools = { tools: [], notices: [] },
   ) {
@@ -90,6 +90,10 @@ export class Setup {
     );
     this.profile = new Profile(MAIN_AGENT, tools, settings.limits.maxDepth, instructions.text);
     for (const name of SHARED_LIMITS) this.takeShare(name, settings.concurrency[name], concurrency[name]);
+  }
+
+  get budgetLimits(): BudgetLimits {
+    return { usd: this.settings.limits.budgetUsd, tokens: this.settings.limits.budgetTokens };
   }
 
   /** Whether these settings, and the agent, skill and command files as they are now, would give the same setup. */

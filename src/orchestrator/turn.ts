@@ -64,7 +64,7 @@ export class Turn implements AgentHost {
     await this.guarded(undefined, async () => {
       await begin();
       hasBegun = true;
-      if (agent.crew.loading) await abortable(agent.crew.loading, signal);
+      if (agent.crew.setups.loading) await abortable(agent.crew.setups.loading, signal);
       if (agent.isOnMainThread) await (await import("../agent/loop.ts")).runLoop(this, await this.briefing(), signal);
       else await this.runOnWorker();
     });

@@ -180,5 +180,9 @@ test("a window learned from one model's overflow does not hold for the next mode
   for (const text of ["one", "two"]) client.send({ type: "prompt", text });
   await client.event("result", 1);
   const { status, stderr } = await world.run(["run", "--continue", "--model", "larger", "word ".repeat(10_000)]);
-  expect([status, stderr, model.requests.filter(isSummary).length]).toEqual([0, expect.not.stringMatching(/ompact/), 1]);
+  expect([status, stderr, model.requests.filter(isSummary).length]).toEqual([
+    0,
+    expect.not.stringMatching(/ompact/),
+    1,
+  ]);
 });
