@@ -287,3 +287,21 @@ test("a program or a repository that an agent could have supplied is not run una
   world.git("-C", "inner", "config", "core.fsmonitor", "./run");
   expect(await misjudged({}, { ask: ["git status"], free: ["git log"] })).toEqual([]);
 });
+
+test("further ways to look at git are free, and their forms that change something are not", async () => {
+  const { world, misjudged } = createGate({ "a.txt": "a\n" });
+  world.commitAll();
+  const free = lines`
+    git config --get remote.origin.url
+    git symbolic-ref --short HEAD
+    git branch --no-merged --format='%(refname:short)'
+    git diff --patience --find-renames --merge-base main
+    git tag -n`;
+  const ask = lines`
+    git config user.name other
+    git config --get http.extraheader
+    git symbolic-ref HEAD refs/heads/other
+    git branch --format='%(signature)'
+    git tag -n v1`;
+  expect(await misjudged({}, { free, ask })).toEqual([]);
+});

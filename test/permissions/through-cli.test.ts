@@ -43,7 +43,7 @@ test("each part of a chain is judged before any runs, and deny beats ask beats a
 
 test("allowed parts need no approval together, and a prefix covers whole words only", async () => {
   const { world, run } = await attempt(
-    bash("git diff --patience 2>&1 | grep -E 'a|b' --line-buffered", "git difftool"),
+    bash("git diff --dirstat -p 2>&1 | grep -E 'a|b' --initial-tab", "git difftool"),
     { files: { "f.txt": "a\n" } },
   );
   world.commitAll();
@@ -221,6 +221,9 @@ test("a settings file written for a gateway does what it says", async () => {
       ["Read", { file_path: "pytest.py" }],
       ["Write", { file_path: "new.txt", content: "new" }],
       ...bash("git status", "python -m pytest -q", "rm -rf keep", "curl --version", "mkdir other"),
+      ...bash("python -m pytest && rm -fr keep", "python -m pytest2", "rm keep/a"),
+      ["Read", { file_path: "../bin/python" }],
+      ["Write", { file_path: ".env", content: "" }],
     ],
     { files: { "pytest.py": "print('1 passed')\n", "keep/a": "", "../bin/python": '#!/bin/sh\nexec python3 "$@"\n' } },
   );
@@ -244,11 +247,20 @@ test("a settings file written for a gateway does what it says", async () => {
     "deny rule Bash(rm -rf:*)",
     "deny rule Bash(curl:*)",
     "needs approval",
+    "deny rule Bash(rm -rf:*)",
+    "needs approval",
+    "needs approval",
+    "exec python3",
+    "is protected",
   ];
   expect(told).toEqual(expected.map((text) => expect.stringContaining(text)));
   expect([world.read("new.txt"), world.exists("keep/a")]).toEqual(["new", true]);
   expect(model.requests[0].body.model).toBe("claude-sonnet-4-20250514");
   expect(JSON.stringify(model.requests[0].headers)).toContain(API_KEY);
+  expect(await world.json(["config", "get", "context", "--config", file])).toMatchObject({
+    maxTokens: 180000,
+    recentMessages: 12,
+  });
 });
 
 test.skipIf(lacks("bwrap", "--unshare-all", "--ro-bind", "/", "/", "true"))(

@@ -14,7 +14,7 @@ interface Call {
 
 /** Options that choose commits or files. */
 const CHOOSING_FLAGS =
-  "--all --branches --cached --first-parent --merges --no-merges --remotes --reverse --staged --tags -i";
+  "--all --branches --cached --first-parent --merges --no-merges --remotes --reverse --staged --tags --topo-order --merge-base -i";
 const CHOOSING_VALUES = "-nSG --after --author --before --grep --max-count --since --skip --until";
 /** Options that show or search the content of files. */
 const PATCH = "-puUSGW --color-words --patch --unified --word-diff";
@@ -25,6 +25,7 @@ const ONLY_WITHOUT_PATCH = "--diff-filter --follow --graph";
 const HISTORY: Syntax = {
   flags: `${CHOOSING_FLAGS} ${SUMMARY} ${ONLY_WITHOUT_PATCH} -bpuwWz --abbrev --abbrev-commit --check --color --color-words --date
     --decorate --exit-code --format --ignore-all-space --no-color --no-decorate --no-ext-diff --no-renames --no-textconv
+    --find-renames --histogram --ignore-blank-lines --ignore-space-change --left-right --minimal --patience
     --oneline --patch --pretty --unified --word-diff`,
   values: CHOOSING_VALUES,
   attached: "-UM",
@@ -140,12 +141,18 @@ const SUBCOMMANDS = new Map<string, [Syntax, (call: Call) => Reading | undefined
       ({ parsed, folder }) => ({ contents: valuesIn(parsed.operands).map((path) => pathFrom(folder, path)) }),
     ],
   ],
-  ["ls-files", [{ flags: "-cdiosz --cached --exclude-standard --full-name --ignored --others --stage" }, names]],
+  [
+    "ls-files",
+    [{ flags: "-cdimosz --modified --cached --exclude-standard --full-name --ignored --others --stage" }, names],
+  ],
   ["ls-tree", [{ flags: "-dlrtz --full-tree --long --name-only" }, names]],
   [
     "rev-parse",
     [
-      { flags: "-q --abbrev-ref --git-dir --is-inside-work-tree --short --show-prefix --show-toplevel --verify" },
+      {
+        flags:
+          "-q --abbrev-ref --git-dir --is-inside-work-tree --short --show-prefix --show-toplevel --symbolic-full-name --verify",
+      },
       names,
     ],
   ],
@@ -157,13 +164,18 @@ const SUBCOMMANDS = new Map<string, [Syntax, (call: Call) => Reading | undefined
   [
     "branch",
     [
-      { flags: "-arv --all --list --no-color --remotes --show-current", values: "--contains --merged --sort" },
+      {
+        flags: "-arv --all --list --no-color --no-merged --remotes --show-current",
+        values: "--contains --format --merged --sort",
+      },
       listOnly,
     ],
   ],
-  ["tag", [{ flags: "-l --list", values: "--contains --sort" }, listOnly]],
+  ["tag", [{ flags: "-l --list", attached: "-n", values: "--contains --sort" }, listOnly]],
   ["remote", [{ flags: "-v --verbose" }, only(/^(get-url \w+)?$/)]],
   ["reflog", [{ flags: "--oneline", values: "-n", count: "-n" }, only(/^(show)?$/)]],
+  ["symbolic-ref", [{ flags: "-q --short" }, only(/^HEAD$/)]],
+  ["config", [{ flags: "--get" }, only(/^(user\.(name|email)|remote\.\w+\.url)$/)]],
   ["stash", [{}, only(/^list$/)]],
   ["worktree", [{}, only(/^list$/)]],
 ]);
@@ -175,8 +187,9 @@ export const readGit: Reader = (tokens, cwd) => {
   const global = parseOptions(tokens, GLOBAL);
   const [subcommand, ...rest] = global?.operands ?? [];
   const [syntax, read] = SUBCOMMANDS.get(subcommand?.value ?? "") ?? [];
-  // `%G` in a format has signatures checked by another program.
-  if (!global || !subcommand || !syntax || !read || rest.some(({ value }) => value.includes("%G"))) return undefined;
+  // `%G` or `%(signature)` in a format has signatures checked by another program.
+  if (!global || !subcommand || !syntax || !read || rest.some(({ value }) => /%G|%\(\*?signature/.test(value)))
+    return undefined;
   const parsed = parseOptions(rest, syntax);
   const moves = global.options.filter(({ name }) => name === "-C");
   const folder = destinationOf(moves.reduce((from, { value = "" }) => pathFrom(from, value), cwd));

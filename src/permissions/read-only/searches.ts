@@ -32,7 +32,7 @@ function searched(parsed: Parsed, patternOptions: string): string[] | undefined 
 
 const GREP: Syntax = {
   flags: `-0123456789abcEFGhHiIlLnoPqrRsvwxzZ --color --colour --count --extended-regexp --files-with-matches
-    --files-without-match --fixed-strings --ignore-case --invert-match --line-number --no-filename --no-messages --null
+    --files-without-match --fixed-strings --ignore-case --invert-match --line-buffered --line-number --no-filename --no-messages --null
     --only-matching --perl-regexp --quiet --recursive --with-filename --word-regexp`,
   values:
     "-ABCem --after-context --before-context --binary-files --exclude --exclude-dir --include --max-count --regexp",

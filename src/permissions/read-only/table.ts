@@ -66,6 +66,7 @@ export const READERS = new Map<string, Reader>(
     basename: printer({}),
     dirname: printer({}),
     date: printer({ flags: "-uR", attached: "-I" }, /^\+/),
+    id: printer({ flags: "-gnu" }),
     nproc: printer({}),
     pwd: printer({ flags: "-LP" }),
     seq: printer({ flags: "-w", values: "-s" }),
@@ -83,9 +84,10 @@ export const READERS = new Map<string, Reader>(
     "[": (tokens, cwd) => (tokens.at(-1)?.value === "]" ? readTest(tokens.slice(0, -1), cwd) : undefined),
     ls: lister({
       flags: "-1aAcCdFgGhiklmnopqrRsStuUvxX --all --almost-all --color --group-directories-first",
-      values: "--sort",
+      values: "--ignore --sort --time-style",
     }),
     du: lister({ flags: "-abchkmsx --apparent-size", values: "-d --exclude --max-depth" }),
+    df: lister({ flags: "-hikT" }),
     stat: lister({ values: "-c --format --printf" }),
     // To `tree`, the letters after `-I` are further options, and `-o` writes.
     tree: (tokens, cwd) => (tokens.some(({ value }) => /^-\w*[LIP]./s.test(value)) ? undefined : tree(tokens, cwd)),
