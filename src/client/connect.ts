@@ -66,9 +66,11 @@ export async function connectOrHost(context: ClientContext): Promise<Connection>
   const home = stateFolder(context.env);
   const daemon = await findDaemon(home);
   if (daemon) return connectTo(daemon);
-  const [{ hostInProcess }, { loadSettings }] = await Promise.all([
+  const [{ hostInProcess }, { dropKeysFromProcess, loadSettings }] = await Promise.all([
     import("../daemon/host.ts"),
     import("../settings/load.ts"),
   ]);
-  return hostInProcess(home, loadSettings(context, home).settings.concurrency);
+  const loaded = loadSettings(context, home);
+  dropKeysFromProcess(loaded);
+  return hostInProcess(home, loaded.settings.concurrency);
 }

@@ -1,6 +1,7 @@
 import { Fault, type FaultData } from "../core/fault.ts";
 import { deferred, MAX_TIMER_MS } from "../core/waiting.ts";
 import { loadUserSettings } from "../settings/load.ts";
+import { KEY_VARIABLES } from "../settings/presets.ts";
 import { claim } from "../state/claims.ts";
 import { DAEMON_CLAIM } from "./daemon-claim.ts";
 import { followSettings } from "./follow-settings.ts";
@@ -14,10 +15,14 @@ const STOPPED: FaultData = {
 
 /** Serves until `runtime stop` or a signal, then stops all work resumably. Throws `busy` if a daemon already runs. */
 export async function runDaemon(home: string, hooks: { onReady(): void; log(text: string): void }): Promise<void> {
-  // The exporter would add these, keys among them, to what it sends to each client's own collector.
-  for (const name of Object.keys(process.env)) if (name.startsWith("OTEL_EXPORTER_")) delete process.env[name];
+  const { concurrency, apiKeyEnv } = loadUserSettings(home);
+  for (const name of Object.keys(process.env)) {
+    // The exporter would send its own to each client's collector, and a custom tool's programs would inherit the keys.
+    if (name.startsWith("OTEL_EXPORTER_") || name === apiKeyEnv || KEY_VARIABLES.includes(name))
+      delete process.env[name];
+  }
   const stopping = deferred();
-  const host = await startHost(home, loadUserSettings(home).concurrency, () => stopping.resolve());
+  const host = await startHost(home, concurrency, () => stopping.resolve());
   const held = await claim(home, DAEMON_CLAIM, host.presence);
   if (!("release" in held)) {
     throw new Fault("busy", `A daemon is already running, as process ${held.pid}.`, {

@@ -3,7 +3,7 @@ import { deferred } from "../../core/waiting.ts";
 import { startHost } from "../../daemon/host.ts";
 import { INTERRUPTED } from "../../orchestrator/agent.ts";
 import { QueueWorker } from "../../queue/worker/worker.ts";
-import { loadSettings } from "../../settings/load.ts";
+import { dropKeysFromProcess, loadSettings } from "../../settings/load.ts";
 import { ensureStateFolder } from "../../state/folders.ts";
 import { INTERRUPTED_STATUS } from "../exit-status.ts";
 import { report } from "../output.ts";
@@ -21,6 +21,7 @@ export async function worker(flags: WorkerFlags): Promise<void> {
   // Each job brings its own project, so the folder that the worker was started in has no say.
   const context = queueContext(flags.queue, { ...flags, project: home }, flags.concurrency);
   const loaded = loadSettings(context, home);
+  dropKeysFromProcess(loaded);
   const signalled = deferred();
   let isDraining = false;
   for (const signal of ["SIGINT", "SIGTERM"]) {

@@ -13,7 +13,8 @@ const MENTION = /(?<=^|\s)@\S*$/;
 async function listFiles(project: string): Promise<string[]> {
   const program = await ripgrepProgram();
   const args = ["--no-config", "--files", "--hidden", "--glob=!.git", "--no-require-git", "--null"];
-  const options = { cwd: project, timeout: 2000, maxBuffer: 16 * 2 ** 20 };
+  const { HOME, XDG_CONFIG_HOME, PATH } = process.env;
+  const options = { cwd: project, env: { HOME, XDG_CONFIG_HOME, PATH }, timeout: 2000, maxBuffer: 16 * 2 ** 20 };
   const names = await new Promise<string>((done) => execFile(program, args, options, (_, stdout) => done(stdout)));
   const files = names.split("\0").slice(0, -1);
   return files.filter((file) => !/[\n\t]/.test(file) && printable(file) === file).sort((a, b) => a.length - b.length);
