@@ -245,7 +245,7 @@ export class Batch implements Resident {
     for (const text of this.ledger.corrections) notices.push(`Tasks are still told: ${oneLine(text, 200)}`);
     if (mode === "auto" && runsHere && !(await policy.canConfine())) {
       notices.push(
-        "There is no sandbox here: agents may edit files, their commands need --allow, and checks run unconfined.",
+        "There is no sandbox here: agents may edit files, their commands need --allow, and checks and hooks run unconfined.",
       );
     }
     return notices;

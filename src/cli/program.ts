@@ -162,10 +162,16 @@ export function program(): Command {
     "Change one setting in your own file",
     "runtime config set concurrency.tasks 32",
   ).action(async (key, value, flags) => (await import("./commands/config.ts")).setSetting(key, value, flags));
-  const mcp = root.command("mcp").description("Look at the MCP servers");
+  const mcp = root.command("mcp").description("Look at the MCP servers, and sign in to them");
   mcp.addHelpText("after", exampleOf("runtime mcp list"));
   define(mcp, "list", "Start each server, and show its state and tools", "runtime mcp list").action(async (flags) =>
     (await import("./commands/mcp.ts")).listServers(flags),
+  );
+  define(mcp, "login <name>", "Sign in to a server over HTTP with OAuth", "runtime mcp login tickets").action(
+    async (name, flags) => (await import("./commands/mcp.ts")).logIn(name, flags),
+  );
+  define(mcp, "logout <name>", "Forget the sign-in to a server", "runtime mcp logout tickets").action(
+    async (name, flags) => (await import("./commands/mcp.ts")).logOut(name, flags),
   );
   define(root, "trust", "Let this project's own settings and .env take effect", "runtime trust")
     .option("--revoke", 'withdraw the trust, and forget the "always" answers given here')

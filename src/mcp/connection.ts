@@ -9,6 +9,7 @@ import {
   StreamableHTTPClientTransport,
   type Transport,
 } from "@modelcontextprotocol/client";
+import type { ProxyAgent } from "undici";
 import { rootCauseOf } from "../core/fault.ts";
 import { version } from "../core/installation.ts";
 import { oneLine } from "../core/text.ts";
@@ -17,8 +18,11 @@ import type { Launcher } from "../launcher/launcher.ts";
 import { proxyFor } from "../settings/proxy.ts";
 import type { Definition, Remote } from "./definition.ts";
 import { LaunchedTransport } from "./launched-transport.ts";
+import { SIGN_IN_REMEDY, withLogin } from "./sign-in.ts";
 
 const GOODBYE_MS = 500;
+
+const proxies = new Map<string, ProxyAgent>();
 
 export const isTimeout = (error: unknown): boolean =>
   error instanceof SdkError && error.code === SdkErrorCode.RequestTimeout;
@@ -26,21 +30,27 @@ export const isTimeout = (error: unknown): boolean =>
 /** An error of the SDK in a few words. */
 export function causeOf(error: unknown): string {
   if (error instanceof SdkHttpError && [401, 403].includes(error.status)) {
-    return `it refused access (HTTP ${error.status}); give it a valid token in "headers"`;
+    return `it refused access (HTTP ${error.status}); ${SIGN_IN_REMEDY}`;
   }
   return oneLine(rootCauseOf(error), 2000);
 }
 
-async function remoteTransport({ url, headers, isSse, env }: Remote): Promise<Transport> {
-  const proxy = proxyFor(url, env);
-  let fetch: FetchLike | undefined;
-  if (proxy) {
+/** A fetch that honours the client's proxy variables, for each address by itself. */
+export const fetchWith =
+  (env: Remote["env"]): FetchLike =>
+  async (address, init) => {
+    const proxy = proxyFor(String(address), env);
+    if (!proxy) return fetch(address, init);
     const undici = await import("undici");
-    const dispatcher = new undici.ProxyAgent({ uri: proxy, proxyTunnel: false });
+    const dispatcher = proxies.get(proxy) ?? new undici.ProxyAgent({ uri: proxy, proxyTunnel: false });
+    proxies.set(proxy, dispatcher);
     // The types of undici and of Node's copy of it differ only in name.
-    fetch = (address, init) => undici.fetch(address, { ...(init as object), dispatcher }) as Promise<Response>;
-  }
-  const options = { requestInit: { headers }, fetch };
+    return undici.fetch(address, { ...(init as object), dispatcher }) as Promise<Response>;
+  };
+
+function remoteTransport(remote: Remote): Transport {
+  const { url, headers, isSse, env } = remote;
+  const options = { requestInit: { headers }, fetch: withLogin(remote, fetchWith(env)) };
   return new (isSse ? SSEClientTransport : StreamableHTTPClientTransport)(new URL(url), options);
 }
 
@@ -90,7 +100,7 @@ export class Connection {
         throw ending ? new Error(ending) : error;
       }
     }
-    if ("url" in target) return attempt(await remoteTransport(target), target.isSse ? "legacy" : "auto");
+    if ("url" in target) return attempt(remoteTransport(target), target.isSse ? "legacy" : "auto");
     // Some programs exit or fall silent when asked for their protocol first, so only one that refuses the old is asked.
     return attempt(new LaunchedTransport(launcher, target), "legacy").catch((error) => {
       if (error instanceof ProtocolError) return attempt(new LaunchedTransport(launcher, target), "auto");

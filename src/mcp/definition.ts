@@ -1,7 +1,9 @@
 import { resolve } from "node:path";
 import * as z from "zod";
 import type { Environment } from "../launcher/command.ts";
+import { lineOf, scriptsIn } from "../permissions/named-scripts.ts";
 import type { LoadedSettings } from "../settings/load.ts";
+import { neutralFolder } from "../state/folders.ts";
 
 const strings = z.record(z.string(), z.coerce.string()).default({});
 const seconds = z.number().positive().max(86_400);
@@ -11,7 +13,7 @@ const Entry = z.object({
   type: z.enum(["stdio", "http", "streamable-http", "sse"]).optional(),
   command: z.string().min(1).optional(),
   args: z.array(z.coerce.string()).default([]),
-  cwd: z.string().default("."),
+  cwd: z.string().optional(),
   env: strings,
   url: z.string().optional(),
   headers: strings,
@@ -25,6 +27,8 @@ const Entry = z.object({
 export interface Program {
   argv: string[];
   cwd: string;
+  /** It starts outside the project, for lack of trust. */
+  isKeptOut: boolean;
   env: Environment;
 }
 
@@ -32,6 +36,8 @@ export interface Remote {
   url: string;
   headers: Record<string, string>;
   isSse: boolean;
+  /** The state folder, which holds sign-ins. */
+  home: string;
   /** The client's, for its proxy variables. */
   env: Environment;
 }
@@ -50,8 +56,15 @@ export const expand = (text: string, env: Environment): string =>
     return value;
   });
 
+/** `.`, `./x` and `--root=../x` still lead to the project, unless they are the code to run. */
+function anchored([command = "", ...args]: readonly string[], project: string): string[] {
+  const scripts = scriptsIn(lineOf({ command, args }), project, project, {});
+  const anchor = (path: string): string => (scripts.includes(resolve(project, path)) ? path : resolve(project, path));
+  return [command, ...args.map((arg) => arg.replace(/(?<=^(--[\w-]+=)?)\.\.?(\/.*)?$/s, anchor))];
+}
+
 /** Throws, saying what is wrong, when the entry cannot be used. */
-export function definitionOf(entry: unknown, { context, childEnv }: LoadedSettings): Definition {
+export function definitionOf(entry: unknown, { context, childEnv, home, isTrusted }: LoadedSettings): Definition {
   const { data, error } = Entry.safeParse(entry);
   if (!data) throw new Error(`bad ${error.issues[0]?.path.join(".") || "entry"}: ${error.issues[0]?.message}`);
   const { type, command, args, cwd, env, url, headers, isLiteral, ...limits } = data;
@@ -61,11 +74,12 @@ export function definitionOf(entry: unknown, { context, childEnv }: LoadedSettin
     Object.fromEntries(Object.entries(values).map(([name, value]) => [name, fill(value)]));
 
   if (command !== undefined && (type ?? "stdio") === "stdio") {
-    const argv = [command, ...args].map(fill);
-    return {
-      ...limits,
-      target: { argv, cwd: resolve(context.project, fill(cwd)), env: { ...childEnv, ...fillAll(env) } },
-    };
+    const { project } = context;
+    const isKeptOut = cwd === undefined && !isTrusted;
+    const given = [command, ...args].map(fill);
+    const argv = isKeptOut ? anchored(given, project) : given;
+    const folder = isKeptOut ? neutralFolder(home, project) : resolve(project, fill(cwd ?? "."));
+    return { ...limits, target: { argv, cwd: folder, isKeptOut, env: { ...childEnv, ...fillAll(env) } } };
   }
   const address = fill(url ?? "");
   if (type === "stdio" || !/^https?:\/\//i.test(address) || !URL.canParse(address)) {
@@ -76,5 +90,5 @@ export function definitionOf(entry: unknown, { context, childEnv }: LoadedSettin
   const filled = fillAll(headers);
   const bad = Object.keys(filled).find((name) => /[^\t\x20-\x7e]/.test(filled[name]?.trim() ?? ""));
   if (bad) throw new Error(`its header ${bad} holds a line break or a character that is not ASCII`);
-  return { ...limits, target: { url: address, headers: filled, isSse: type === "sse", env: childEnv } };
+  return { ...limits, target: { url: address, headers: filled, isSse: type === "sse", home, env: childEnv } };
 }

@@ -8,6 +8,7 @@ import type { Program } from "./definition.ts";
 
 const MAX_MESSAGE_MIB = 64;
 const STDERR_BYTES = 1200;
+const KEPT_OUT = "(it started outside the project, which is not trusted: see `runtime trust`)";
 
 function describeExit({ exitCode, signal, stderr }: CommandResult): string {
   const how = exitCode === null ? `it was ended by ${signal}` : `it exited with status ${exitCode}`;
@@ -29,13 +30,14 @@ export class LaunchedTransport implements Transport {
   ) {}
 
   async start(): Promise<void> {
+    const { isKeptOut, ...program } = this.program;
     const running = this.launcher.start(
-      { ...this.program, owner: "mcp", timeoutMs: Number.POSITIVE_INFINITY, maxOutputBytes: STDERR_BYTES },
+      { ...program, owner: "mcp", timeoutMs: Number.POSITIVE_INFINITY, maxOutputBytes: STDERR_BYTES },
       { keepsStdinOpen: true, onStdout: (text) => this.#receive(text) },
     );
     this.#running = running;
     void running.result.then(describeExit, messageOf).then((ending) => {
-      this.ending ??= ending;
+      this.ending ??= isKeptOut ? `${ending} ${KEPT_OUT}` : ending;
       this.onclose?.();
       // For what it left in the background.
       return running.end();

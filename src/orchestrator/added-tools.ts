@@ -4,6 +4,7 @@ import { oneLine } from "../core/text.ts";
 import { abortable } from "../core/waiting.ts";
 import type { CustomTool } from "../tools/custom-tool.ts";
 import type { Tool } from "../tools/tool.ts";
+import { moduleFiles, toolsInModule } from "../tools/tool-modules.ts";
 import type { Crew } from "./crew.ts";
 import { namesMatching } from "./profile.ts";
 import type { Setup } from "./setup.ts";
@@ -45,7 +46,6 @@ export class ToolLoader {
   async #customTools(given: readonly CustomTool[]): Promise<AddedTools> {
     const { loaded, profile } = this.crew.setup;
     const { adaptTool } = await import("../tools/custom-tool.ts");
-    const { moduleFiles, toolsInModule } = await import("../tools/tool-modules.ts");
     const added: AddedTools = { tools: [], notices: [] };
     const leaveOut = (what: string, error: unknown): void =>
       void added.notices.push(`${what} is left out: ${oneLine(messageOf(error), 600)}`);

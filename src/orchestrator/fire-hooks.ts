@@ -44,7 +44,7 @@ export async function fireHooks(
       transcript_path: journalFile(crew.services.home, crew.id),
       ...(placement.parent && { agent_id: id, agent_type: state.started.agentType }),
     };
-    const occasion = { event, caller: agent, project: crew.project, signal, mask, notify };
+    const occasion = { event, caller: agent, loaded: crew.setup.loaded, signal, mask, notify };
     return await agent.clock.during(() => runHooks(hooks, { ...occasion, fields: { ...common, ...fields } }));
   } finally {
     release?.();

@@ -6,6 +6,7 @@ import { discover, type Extensions } from "../extensions/discover.ts";
 import { skillTools } from "../extensions/skill-tool.ts";
 import type { Recording } from "../journal/recording.ts";
 import { createPolicy } from "../permissions/create-policy.ts";
+import { hookScripts, serverScripts } from "../permissions/named-scripts.ts";
 import { isFromClaude } from "../settings/claude-settings.ts";
 import { resolveEndpoint } from "../settings/endpoint.ts";
 import { keyOf } from "../settings/entries.ts";
@@ -15,6 +16,7 @@ import type { Mode, Settings } from "../settings/schema.ts";
 import { socketFolder } from "../state/folders.ts";
 import { builtInTools } from "../tools/built-in.ts";
 import { Toolset } from "../tools/registry.ts";
+import { moduleFiles } from "../tools/tool-modules.ts";
 import type { AddedTools } from "./added-tools.ts";
 import { namesMatching, Profile } from "./profile.ts";
 import type { Services } from "./services.ts";
@@ -78,6 +80,10 @@ export class Setup {
       project: context.project,
       stateFolders: [home, socketFolder(home)],
       configFile: context.configFile,
+      scripts: {
+        ofHooks: hookScripts(settings.hooks, context.project, childEnv),
+        shared: [...serverScripts(settings.mcpServers, context.project, childEnv), ...moduleFiles(loaded)],
+      },
       env: childEnv,
       launcher,
     });

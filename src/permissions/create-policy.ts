@@ -21,6 +21,7 @@ const isSafe = (access: Access): boolean => (access.kind === "external" ? access
 class AgentPolicy implements Policy {
   readonly mode: Mode;
   readonly worktree: Policy["worktree"];
+  readonly splitsLoopback: boolean;
   readonly #workspace: Workspace;
   readonly #sandbox: Sandbox;
   readonly #isReadOnly: boolean;
@@ -28,6 +29,7 @@ class AgentPolicy implements Policy {
   constructor(workspace: Workspace, sandbox: Sandbox, isReadOnly: boolean) {
     this.mode = workspace.mode;
     this.worktree = workspace.worktree && { top: workspace.top, checkout: workspace.worktree.checkout };
+    this.splitsLoopback = process.platform === "linux" && !workspace.ground.options.settings.sandbox.network;
     this.#workspace = workspace;
     this.#sandbox = sandbox;
     this.#isReadOnly = isReadOnly;

@@ -1,4 +1,5 @@
 import { judgeRead, judgeWrite } from "./judge-path.ts";
+import { scriptOf } from "./named-scripts.ts";
 import type { Objection } from "./objection.ts";
 import { destinationOf, entryAt, pathFrom } from "./paths.ts";
 import { READERS } from "./read-only/table.ts";
@@ -13,6 +14,7 @@ const CHANGERS = new Map([
   ),
   ...["cp", "install", "ln", "rsync"].map((name): [string, boolean] => [name, true]),
 ]);
+const GIT_KEEPS_FILES = /^(add|commit)$/;
 const MAX_PATH_CHARS = 1024;
 
 /** A word may be a path, or end in one, as `--out=x` and `HEAD:x` do. */
@@ -30,13 +32,15 @@ function pathsIn({ value, glob }: Arg, cwd: string): string[] {
 export function judgeNamedPaths(workspace: Workspace, step: Step, isConfined: boolean): Objection[] {
   const isBypass = workspace.mode === "bypass";
   const { deny } = workspace.ground.pathRules;
-  if ((isBypass || isConfined) && deny.length === 0 && (isConfined || !workspace.worktree)) return [];
-
   const [name, ...args] = step.args;
   const program = programOf(name);
+  const isGit = program === "git";
+  if (deny.length === 0 && (isConfined ? !isGit : isBypass && !workspace.worktree)) return [];
   if (program === "echo" || program === "printf" || step.role === "wrapper") return [];
   const isInPlace = /^(sed|perl)$/.test(program) && args.some(({ value = "" }) => /^(-\w*i|--in-place)/.test(value));
   const onlyLast = isInPlace ? false : CHANGERS.get(program);
+  const isKnown = onlyLast !== undefined || (isGit ? GIT_KEEPS_FILES.test(args[0]?.value ?? "") : READERS.has(program));
+  const script = scriptOf(step);
   const objections: (Objection | undefined)[] = [];
   for (const cwd of step.cwds ?? [workspace.root]) {
     if (!isConfined && !READERS.has(program) && workspace.isCheckout(destinationOf(cwd)))
@@ -45,14 +49,20 @@ export function judgeNamedPaths(workspace: Workspace, step: Step, isConfined: bo
       const isChanged = onlyLast === false || (onlyLast && arg === args.at(-1));
       for (const path of pathsIn(arg, cwd)) {
         const real = destinationOf(path);
-        const isKnown = onlyLast !== undefined || (READERS.has(program) && program !== "git");
         const mayBeChanged =
-          !isKnown && (workspace.isCheckout(real) || (workspace.isProtected(real) && !workspace.isSecret(real)));
-        if (isChanged || mayBeChanged) objections.push(judgeWrite(workspace, path, true));
-        else if (entryAt(real)) objections.push(judgeRead(workspace, path, { mayLeave: true }));
+          !isKnown &&
+          (workspace.isCheckout(real) || (arg !== script && workspace.isProtected(real) && !workspace.isSecret(real)));
+        // The sandbox itself stops what would be asked about, but for `REV:PATH`, which comes from git's history.
+        const isInHistory = isGit && /^[^\s:]+:\S+$/.test(arg.value ?? "");
+        const found =
+          isChanged || mayBeChanged
+            ? judgeWrite(workspace, path, true)
+            : isInHistory || entryAt(real)
+              ? judgeRead(workspace, path, { mayLeave: true })
+              : undefined;
+        if (!isConfined || found?.decision === "deny" || (isInHistory && !mayBeChanged)) objections.push(found);
       }
     }
   }
-  // The sandbox itself stops what would be asked about.
-  return objections.filter((found) => found !== undefined).filter(({ decision }) => !isConfined || decision === "deny");
+  return objections.filter((found) => found !== undefined);
 }

@@ -7,6 +7,8 @@ export interface Policy {
   readonly mode: Mode;
   /** For a worktree task: its worktree, and the main checkout that it is a copy of. */
   readonly worktree?: { top: string; checkout: string };
+  /** Whether each confined command has a loopback of its own, which no other can reach. */
+  readonly splitsLoopback: boolean;
   judge(tool: string, access: Access): Promise<Verdict>;
   /** Whether a search must leave this absolute path out of its results. */
   hides(path: string): boolean;

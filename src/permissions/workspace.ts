@@ -5,7 +5,7 @@ import type { Launcher } from "../launcher/launcher.ts";
 import { PATH_TOOLS, parseRule, type Rule } from "../settings/rule-syntax.ts";
 import type { Mode, Settings } from "../settings/schema.ts";
 import { compilePathRule, type PathRule } from "./path-rules.ts";
-import { below, destinationOf, isInside, nearestWith } from "./paths.ts";
+import { below, destinationOf, isFolder, isInside, nearestWith } from "./paths.ts";
 import { CREDENTIALS, isEnvFile, isGoverningName, STARTUP_FILES } from "./protected-paths.ts";
 
 export interface PolicyOptions {
@@ -15,6 +15,8 @@ export interface PolicyOptions {
   /** The state folder first, then any socket folder. */
   stateFolders: string[];
   configFile?: string;
+  /** Files that the settings have run with the user's rights. A worktree task's hooks run its own copies. */
+  scripts?: { ofHooks: string[]; shared: string[] };
   /** The client's, less keys. */
   env: Environment;
   launcher: Launcher;
@@ -26,6 +28,9 @@ export interface Worktree {
   /** Names, such as node_modules, under which it links to the checkout's files. */
   shared?: readonly string[];
 }
+
+/** A package manager must stay free to replace these. */
+const INSTALLED = /\/(node_modules|\.?venv)\//;
 
 export type RuleList = "allow" | "ask" | "deny";
 
@@ -89,6 +94,8 @@ export class Workspace {
   readonly folders: string[];
   /** Where the relative patterns of deny and ask rules start. */
   readonly bases: string[];
+  /** What hooks, MCP servers and tool modules run, as named and where that leads. */
+  readonly scripts: string[];
 
   constructor(ground: Ground, root: string, worktree?: Worktree) {
     this.ground = ground;
@@ -106,6 +113,14 @@ export class Workspace {
       bases.add(join(this.top, below(this.worktree.checkout, ground.project) ?? ""));
     }
     this.bases = [...bases];
+    const { ofHooks = [], shared = [] } = ground.options.scripts ?? {};
+    const copies = ofHooks.flatMap((path) =>
+      this.bases.map((base) => resolve(base, below(ground.project, path) ?? path)),
+    );
+    this.scripts = [...copies, ...shared]
+      .filter((path) => !INSTALLED.test(path))
+      .flatMap((path) => [path, destinationOf(path)])
+      .filter((path) => !isFolder(path));
     this.folders = [this.top, ...ground.additionalFolders];
   }
 
@@ -139,6 +154,7 @@ export class Workspace {
   isProtected(path: string): boolean {
     return (
       this.isSecret(path) ||
+      this.scripts.includes(path) ||
       (below(this.top, path) ?? path).split("/").some(isGoverningName) ||
       this.ground.startupFiles.some((place) => isInside(place, path) && !isInside(place, this.top))
     );

@@ -3,6 +3,7 @@ import { basename, dirname, relative } from "node:path";
 import { Fault } from "../core/fault.ts";
 import { oneLine } from "../core/text.ts";
 import { ensureStateFolder } from "../state/folders.ts";
+import { setAsideNotices } from "../state/sandbox-records.ts";
 import { isLoopback, originOf } from "./address.ts";
 import { checkRules } from "./check-rules.ts";
 import type { ClientContext } from "./client-context.ts";
@@ -14,7 +15,7 @@ import { keyVariablesIn, readProjectFiles } from "./project-files.ts";
 import { projectRecordFile, readProjectRecord } from "./project-record.ts";
 import { Settings } from "./schema.ts";
 import { readSettingsFile, userSettingsFile } from "./settings-file.ts";
-import { fingerprintsOf, needingTrust } from "./trust.ts";
+import { fingerprintsOf, needingTrust, unsettled } from "./trust.ts";
 
 /** It holds keys, so it never goes to disk or to a client. */
 export interface LoadedSettings {
@@ -51,11 +52,13 @@ export function loadSettings(context: ClientContext, home: string): LoadedSettin
   const gated = needingTrust(files, user);
   const pinned = new Set(record.trusted);
   const unseen = gated.filter((entry) => fingerprintsOf(entry).some((print) => !pinned.has(print)));
-  const isTrusted = context.isTrusting || (record.trusted !== null && unseen.length === 0);
-  const skipped = isTrusted ? [] : gated;
+  // What an agent may have planted gains nothing from --trust, and cannot turn off trusted hooks by ending the trust.
+  const doubted = unseen.length > 0 ? unsettled(unseen, home, project) : [];
+  const isTrusted = context.isTrusting || (record.trusted !== null && unseen.length === doubted.length);
+  const skipped = isTrusted ? doubted : gated;
   const withheld = new Set(skipped);
   const own = files.settings.filter((entry) => !withheld.has(entry));
-  const dotEnv = isTrusted ? files.variables : [];
+  const dotEnv = files.variables.filter((entry) => !withheld.has(entry));
 
   const keyNames = [...KEY_VARIABLES, ...keyVariablesIn([...user, ...own, ...config])];
   const fromEnv = [...MODEL_VARIABLES, ...keyNames]
@@ -89,12 +92,19 @@ export function loadSettings(context: ClientContext, home: string): LoadedSettin
     notices: [
       ...enclosing.notices,
       ...files.notices,
-      ...(skipped.length > 0 ? [trustNotice(project, skipped, record.trusted ? unseen : [])] : []),
+      ...setAsideNotices(home, project),
+      ...new Set(doubted.map(({ source }) => doubtNotice(relative(project, source)))),
+      ...(!isTrusted && skipped.length > 0 ? [trustNotice(project, skipped, record.trusted ? unseen : [])] : []),
     ],
     variables: Object.fromEntries(given),
     childEnv: Object.fromEntries(Object.entries(env).filter(isClean)),
     secrets,
   };
+}
+
+/** For a host whose process is ours. Custom tools run in it, and the programs that they start inherit its environment. */
+export function dropKeysFromProcess({ context, childEnv }: LoadedSettings): void {
+  for (const name of Object.keys(context.env)) if (!Object.hasOwn(childEnv, name)) delete process.env[name];
 }
 
 const settingsFrom = (entries: readonly Entry[]): Settings => Settings.parse(applyEntries(DEFAULTS, entries), PARSING);
@@ -122,6 +132,9 @@ function stack(below: Entry[], layer: Entry[]): Entry[] {
   }
   return [...below.filter((entry) => !stale.includes(keyOf(entry))), ...layer];
 }
+
+const doubtNotice = (file: string): string =>
+  `${file} appeared while a sandboxed command ran, so it widens nothing. If it is yours, run \`runtime trust\`.`;
 
 function trustNotice(project: string, skipped: readonly Entry[], changed: readonly Entry[]): string {
   const names = (entries: readonly Entry[]): string => oneLine(entries.map(keyOf).join(", "), 400);

@@ -1,5 +1,7 @@
+import { existsSync, lstatSync, readlinkSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
 import { hashOf } from "../core/text.ts";
+import { watchedIn } from "../state/sandbox-records.ts";
 import { addsUp, applyEntries, type Entry, keyOf, valueAt } from "./entries.ts";
 import { DEFAULTS } from "./layer.ts";
 import { type ProjectFiles, readProjectFiles } from "./project-files.ts";
@@ -39,6 +41,18 @@ export const needingTrust = (files: ProjectFiles, user: readonly Entry[]): Entry
   ...files.settings.filter((entry) => widens(entry, user)),
   ...files.variables,
 ];
+
+/** The entries from files that a confined command may have made, and that the sandbox has not yet moved aside. */
+export function unsettled(entries: readonly Entry[], home: string, project: string): Entry[] {
+  const changed = watchedIn(home, project).filter(
+    ({ path, target }) =>
+      !lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink() || readlinkSync(path) !== target,
+  );
+  // A file that is gone was moved between our reading it and the list.
+  return entries.filter(
+    ({ source }) => changed.some(({ path }) => `${source}/`.startsWith(`${path}/`)) || !existsSync(source),
+  );
+}
 
 /** An entry's value as it may be shown for review. From `.env`, all but the choice of model and address is a key. */
 export const shownValue = (entry: Entry): unknown =>

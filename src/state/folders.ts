@@ -23,6 +23,10 @@ export function ensureStateFolder(folder: string): string {
 export const projectFolder = (home: string, project: string): string =>
   join(home, "projects", hashOf(project).slice(0, 16));
 
+/** Where the user's own programs start while a project is not trusted: `npx` and `python3 -m` run what their folder holds. */
+export const neutralFolder = (home: string, project: string): string =>
+  ensureStateFolder(join(projectFolder(home, project), "work"));
+
 /** Inside the state folder, unless its path is too long for a socket. */
 export function socketFolder(home: string): string {
   const inside = join(home, "sockets");

@@ -24,10 +24,15 @@ export const UNATTENDED = {
 
 // Both preludes share the command's first line, so that line numbers in its errors stay true.
 const MERGE_OUTPUT = "exec 2>&1; ";
-/** The real stderr carries the last folder out, after a NUL: no file is needed, so it works in the sandbox too. */
-const TRACK_FOLDER = `exec 217>&2 2>&1; trap '{ builtin printf "\\0"; builtin pwd -P; } 2>/dev/null >&217 || :' EXIT; `;
+/** The real stderr carries the last folder out, between NULs: no file is needed, so it works in the sandbox too. */
+const TRACK_FOLDER = `exec 217>&2 2>&1; trap '{ builtin printf "\\0"; builtin pwd -P; builtin printf "\\0"; } 2>/dev/null >&217 || :' EXIT; `;
 const LONE_AMPERSAND = /(?<![&>])&(?![&>])/;
 const ENDS_WITH_SANDBOX = "In the sandbox, what & starts may end with the call. To keep it, use run_in_background.";
+const OWN_LOOPBACK =
+  "In the sandbox, no other call can reach a port that this job listens on. Start a server and its client in one call " +
+  "(`server & sleep 2; client`), or have the user set sandbox.network: true.";
+/** A command that leaves nothing gets sockets for its output, and those cannot be opened by name. */
+const NAMES_OUTPUT = /\/dev\/std(out|err)/;
 const MAY_MOVE = /\b(cd|pushd|popd)\b/;
 
 /** Plain words mean the same with no shell, and starting bash costs more than these programs do. */
@@ -53,7 +58,7 @@ async function commandFor(argv: string[], timeoutMs: number, context: ToolContex
     owner: caller.id,
     timeoutMs,
     maxOutputBytes: textBudget(context, MAX_OUTPUT_BYTES),
-    leavesNothing: isSafe && !argv.some((word) => LONE_AMPERSAND.test(word)),
+    leavesNothing: isSafe && !argv.some((word) => LONE_AMPERSAND.test(word) || NAMES_OUTPUT.test(word)),
   };
   return isConfined ? caller.policy.confine(command) : command;
 }
@@ -64,8 +69,8 @@ async function runToEnd(text: string, timeoutMs: number, context: ToolContext): 
   const command = await commandFor(argvOf(text, context), timeoutMs, context);
   const raw = plainCat(command, caller.root) ?? (await caller.launcher.run(command, signal));
   // A syntax error comes before the prelude has run, so it is on stderr, and quotes the prelude.
-  const [complaint = "", reported] = raw.stderr.split("\0");
-  const result = { ...raw, stderr: complaint.replace(TRACK_FOLDER, "").replace(MERGE_OUTPUT, "") };
+  const [complaint = "", reported, fromSandbox = ""] = raw.stderr.split("\0");
+  const result = { ...raw, stderr: complaint.replace(TRACK_FOLDER, "").replace(MERGE_OUTPUT, "") + fromSandbox };
   const endedIn = reported?.startsWith("/") && reported.endsWith("\n") ? reported.slice(0, -1) : startedIn;
   const cwd = folderOf({ cwd: endedIn, root: caller.root });
   const isError = result.exitCode !== 0 || result.timedOut;
@@ -119,7 +124,9 @@ export const bash = defineTool({
     context.signal.throwIfAborted();
     const id = caller.jobs.start(command, job);
     return {
-      text: `Started ${id}. Read it with BashOutput; stop it with KillShell.`,
+      text: withNotes(`Started ${id}. Read it with BashOutput; stop it with KillShell.`, [
+        context.isConfined && caller.policy.splitsLoopback && OWN_LOOPBACK,
+      ]),
       display: { summary: `started ${id}` },
     };
   },

@@ -9,7 +9,7 @@ const on = (matcher: string, command: string) => ({ matcher, hooks: [{ type: "co
 test.skipIf(lacks("bwrap", "--unshare-all", "--ro-bind", "/", "/", "true")).each(["auto", "edits"])(
   "in %s mode, a worktree task's hooks run in its sandbox, and a guard that is missing there denies",
   async (mode) => {
-    const world = await batchWorld([], { files: { "check.sh": "true" } });
+    const world = await batchWorld([], { files: { "check.sh": "true", "hook.sh": ". ./check.sh" } });
     const escaping = `pwd > inside.txt; touch ${world.home}/escaped ${world.project}/escaped; exit 1`;
     world.setTasks([
       { id: "a", prompt: `Read {"file_path":"check.sh"}\n${write("check.sh", escaping)}\nGlob {"pattern":"*"}` },
@@ -19,7 +19,7 @@ test.skipIf(lacks("bwrap", "--unshare-all", "--ro-bind", "/", "/", "true")).each
     world.setSettings({
       hooks: {
         PreToolUse: [on("Glob", '"$CLAUDE_PROJECT_DIR"/guard.sh')],
-        Stop: [on("", 'sh "$CLAUDE_PROJECT_DIR"/check.sh 2>/dev/null')],
+        Stop: [on("", 'sh "$CLAUDE_PROJECT_DIR"/hook.sh 2>/dev/null')],
       },
     });
     const { status, stdout, stderr } = await world.batch("--mode", mode);

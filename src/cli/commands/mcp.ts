@@ -1,7 +1,11 @@
+import { Fault, messageOf } from "../../core/fault.ts";
 import { stateFolder } from "../../core/home.ts";
 import { oneLine, plural } from "../../core/text.ts";
 import { Launcher } from "../../launcher/launcher.ts";
+import { causeOf, fetchWith } from "../../mcp/connection.ts";
+import { definitionOf, type Remote } from "../../mcp/definition.ts";
 import { surveyServers } from "../../mcp/open-servers.ts";
+import { signIn, signOut } from "../../mcp/sign-in.ts";
 import { loadSettings } from "../../settings/load.ts";
 import { print, printJson, report, table } from "../output.ts";
 import { clientContext, type SharedFlags } from "../shared-flags.ts";
@@ -37,4 +41,36 @@ export async function listServers(flags: SharedFlags): Promise<void> {
   if (flags.json) printJson(servers);
   else print(servers.map(describe).join("\n\n") || "No MCP servers are configured. docs/mcp.md shows how to add one.");
   if (servers.some(({ state }) => state === "failed")) process.exitCode = 1;
+}
+
+function remoteNamed(name: string, flags: SharedFlags): Remote {
+  const loaded = loadSettings(clientContext(flags), stateFolder(process.env));
+  for (const notice of loaded.notices) report(notice);
+  const { mcpServers } = loaded.settings;
+  try {
+    if (!Object.hasOwn(mcpServers, name)) throw new Error("the settings name no such server");
+    const { target } = definitionOf(mcpServers[name], loaded);
+    if ("url" in target) return target;
+    throw new Error('it has no "url"');
+  } catch (error) {
+    throw new Fault("bad_usage", `${name} has no sign-in: ${messageOf(error)}.`, { remedy: "See `runtime mcp list`." });
+  }
+}
+
+export async function logIn(name: string, flags: SharedFlags): Promise<void> {
+  const remote = remoteNamed(name, flags);
+  const show = (page: URL): void => report(`Open this page in a browser on this machine:\n${page.href}`);
+  await signIn(remote, fetchWith(remote.env), show).catch((error) => {
+    throw new Fault("tool_failed", `Could not sign in to ${name}: ${causeOf(error)}.`, {
+      remedy: 'Try again, or give it a token in "headers".',
+    });
+  });
+  if (flags.json) printJson({ name, isSignedIn: true });
+  else print(`Signed in to ${name}.`);
+}
+
+export function logOut(name: string, flags: SharedFlags): void {
+  signOut(remoteNamed(name, flags));
+  if (flags.json) printJson({ name, isSignedIn: false });
+  else print(`Forgot the sign-in to ${name}.`);
 }

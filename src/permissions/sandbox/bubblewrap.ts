@@ -15,6 +15,8 @@ export interface Enclosure {
   replaced: { source: string; path: string; isWritable?: boolean }[];
   /** Where a protected path that the command made is moved to. */
   setAsideFolder: string;
+  /** The start of the name of the file that lists the watched paths meanwhile. */
+  watchList: string;
   cwd: string;
 }
 
@@ -92,7 +94,7 @@ export function inBubblewrap(bwrap: string, enclosure: Enclosure, argv: readonly
   const watched = enclosure.layout.watched.flatMap(({ path, target = "" }) => [path, target]);
   const expected = selfMountEntries(mounts.flatMap(([path, kind]) => (kind === "guarded" ? path : [])));
   return [
-    ...["/bin/sh", "-c", OUTER, enclosure.setAsideFolder, ...watched, "--"],
+    ...["/bin/sh", "-c", OUTER, enclosure.setAsideFolder, enclosure.watchList, ...watched, "--"],
     ...[bwrap, ...options, "--chdir", enclosure.cwd, "--"],
     ...["/bin/sh", "-c", INNER, "sandbox", ...expected, "--", ...argv],
   ];

@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
 import type { CommandResult } from "../../launcher/command.ts";
+import { setAsideFolder } from "../../state/sandbox-records.ts";
 import { isHidden } from "../judge-path.ts";
 import { below, destinationOf } from "../paths.ts";
 import type { Workspace } from "../workspace.ts";
@@ -11,6 +12,9 @@ const NO_NETWORK =
   /Network is unreachable|ENETUNREACH|EAI_AGAIN|ENOTFOUND|ECONNREFUSED|Connection refused|(Could not|Couldn't|Failed to|unable to) (resolve|connect)|name resolution|Name or service not known|nodename nor servname|no such host|fetch failed/i;
 const READ_ONLY = /Read-only file system|EROFS|Device or resource busy|EBUSY/i;
 const UNREADABLE = /Permission denied|Operation not permitted|No such file or directory|EACCES|EPERM|ENOENT/i;
+
+const GIT_IS_READ_ONLY =
+  "The sandbox keeps .git read-only, so git can look but cannot add, commit or stash. No sandbox setting changes that: it takes another mode.";
 
 const pathsIn = (line: string, workspace: Workspace): string[] =>
   line
@@ -31,6 +35,7 @@ function explainLine(line: string, workspace: Workspace): string | undefined {
     if (isWrite && workspace.isCheckout(path)) {
       return "The sandbox keeps the main checkout and its git folder read-only. No setting changes that: the task's work is committed for it.";
     }
+    if (isWrite && /(^|\/)\.git\//.test(name)) return GIT_IS_READ_ONLY;
     if (isWrite && workspace.isProtected(path)) {
       return `The sandbox keeps ${name} read-only. No sandbox setting changes that: it takes a file tool, which asks, or another mode.`;
     }
@@ -47,8 +52,12 @@ export function explainBlock(workspace: Workspace, { stdout, stderr, exitCode }:
   const tail = TAIL_CHARS[exitCode === 0 ? "succeeded" : "failed"];
   const output = `${stdout.slice(-tail)}\n${stderr.slice(-tail)}`;
   const notes = new Set(output.split("\n").flatMap((line) => explainLine(line, workspace) ?? []));
-  if (output.includes(SET_ASIDE_NOTE))
-    notes.add("Commands in the sandbox may not create protected files: use a file tool, which asks.");
+  if (output.includes(SET_ASIDE_NOTE)) {
+    const folder = setAsideFolder(workspace.ground.stateFolders[0] ?? "", workspace.top);
+    notes.add(
+      `A protected file that appeared during the command was moved to ${folder}. Only a file tool, which asks, may make one.`,
+    );
+  }
   if (!workspace.ground.options.settings.sandbox.network && NO_NETWORK.test(output)) {
     notes.add(
       "The sandbox has no network, and a server is reachable only within the command that started it. The setting sandbox.network: true would allow both.",

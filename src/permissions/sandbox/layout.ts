@@ -1,5 +1,6 @@
 import { dirname, join, resolve } from "node:path";
 import { Fault } from "../../core/fault.ts";
+import { type Watched, watchedIn } from "../../state/sandbox-records.ts";
 import { isHidden } from "../judge-path.ts";
 import { pathsNamedBy } from "../path-rules.ts";
 import { destinationOf, entryAt, isFolder, isInside, linkTarget } from "../paths.ts";
@@ -16,8 +17,7 @@ export interface Layout {
   hidden: string[];
   /** Folders that may not be renamed, since that would take a protected path out of sight. */
   pinned: string[];
-  /** Protected paths in writable folders that must stay as they are: absent, or a link to `target`. */
-  watched: { path: string; target?: string }[];
+  watched: Watched[];
 }
 
 const ENV_FILES = [".env", ".env.local", ".env.development", ".env.production", ".env.test"];
@@ -49,6 +49,8 @@ class Planner {
   readonly #own: string[];
   /** What the sandbox settings name. */
   readonly #opened: string[];
+  /** What a running command may have planted. It goes when that one ends, and must not be taken for the real thing. */
+  readonly #unsettled: Watched[];
 
   constructor(workspace: Workspace) {
     const { ground, worktree } = workspace;
@@ -56,6 +58,7 @@ class Planner {
     const readable = readablePaths.map((path) => placeOf(workspace, path));
     const writable = writablePaths.map((path) => placeOf(workspace, path)).filter((path) => !workspace.holds(path));
     this.#workspace = workspace;
+    this.#unsettled = watchedIn(ground.stateFolders[0] ?? "", workspace.top).filter(({ isRunning }) => isRunning);
     this.#opened = [...readable, ...writable].filter(
       (path) => !workspace.isState(path) && !workspace.ruleFor("deny", ["Read"], path),
     );
@@ -85,7 +88,9 @@ class Planner {
   guard(path: string): void {
     if (!this.#isOwn(path) || this.#own.some((folder) => isInside(path, folder))) return;
     const [real, target] = [destinationOf(path), linkTarget(path)];
-    if (target || (!entryAt(path) && real === path && entryAt(dirname(path))))
+    const unsettled = this.#unsettled.find((watched) => watched.path === path);
+    if (unsettled) this.layout.watched.push(unsettled);
+    else if (target || (!entryAt(path) && real === path && entryAt(dirname(path))))
       this.layout.watched.push({ path, target });
     if (entryAt(real) && this.#isOwn(real)) this.layout.guarded.push(real);
     this.#pinParents(path);
@@ -122,7 +127,13 @@ export async function layoutOf(
   ]);
 
   const planner = new Planner(workspace);
-  const guarded = new Set([...named, ...ground.startupFiles, ...ground.credentials, ...ground.stateFolders]);
+  const guarded = new Set([
+    ...named,
+    ...ground.startupFiles,
+    ...workspace.scripts,
+    ...ground.credentials,
+    ...ground.stateFolders,
+  ]);
   for (const folder of [top, ...workspace.bases]) {
     for (const name of [...GOVERNING_NAMES, ...ENV_FILES]) guarded.add(join(folder, name));
   }

@@ -2,6 +2,7 @@ import { mkdirSync } from "node:fs";
 import { isAbsolute, join } from "node:path";
 import { Fault } from "../../core/fault.ts";
 import type { Command } from "../../launcher/command.ts";
+import { setAsideFolder, WATCH_LIST } from "../../state/sandbox-records.ts";
 import { destinationOf, entryAt, isInside, nearestWith } from "../paths.ts";
 import { gitFolderOf } from "../read-only/git-repository.ts";
 import type { Finding } from "../survey.ts";
@@ -108,7 +109,8 @@ export class Sandbox {
         ...(hasNetwork ? [destinationOf("/etc/resolv.conf")] : []),
       ],
       replaced: [],
-      setAsideFolder: join(this.#stateFolder, "set-aside"),
+      setAsideFolder: setAsideFolder(this.#stateFolder, workspace.top),
+      watchList: join(room.scratch, WATCH_LIST),
       cwd: command.cwd,
     };
     const replaced = await this.#indexWithoutHidden(workspace, room, program, enclosure);

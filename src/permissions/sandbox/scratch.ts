@@ -1,14 +1,14 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { readdir, readFile, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
-import { hashOf } from "../../core/text.ts";
+import { scratchFolder } from "../../state/sandbox-records.ts";
 import { entryAt } from "../paths.ts";
 
 const KEPT_MS = 7 * 24 * 3600 * 1000;
 
 /** A workspace's own folder in the state folder. It outlives a policy, so that `tmp` lasts from one turn to the next. */
 export function makeScratch(stateFolder: string, workspace: string): string {
-  const folder = join(stateFolder, "sandbox", hashOf(workspace).slice(0, 16));
+  const folder = scratchFolder(stateFolder, workspace);
   mkdirSync(join(folder, "tmp"), { recursive: true, mode: 0o700 });
   writeFileSync(join(folder, "workspace"), workspace);
   return folder;

@@ -3,12 +3,14 @@
 export const SET_ASIDE_NOTE = "is protected, so the sandbox moved it to";
 
 /**
- * Outside the sandbox: `sh -c OUTER folder (path target)… -- bwrap…`. A mount cannot forbid a name without leaving a
+ * Outside the sandbox: `sh -c OUTER folder list (path target)… -- bwrap…`. A mount cannot forbid a name without leaving a
  * file of that name in the project, so what appears under a protected name is moved to `folder` afterwards, and a
- * link is put back. On a signal it pauses first, for the sandbox's processes to be gone.
+ * link is put back. Until then the file `list`, with the pid added, names those paths.
+ * On a signal it pauses first, for the sandbox's processes to be gone.
  */
 export const OUTER = `trap 'trap "" TERM INT HUP; command -p sleep 0.1' TERM INT HUP
-enter() { while [ "$1" != -- ]; do shift 2; done; shift; "$@"; }
+list=$1$$; shift
+enter() { while [ "$1" != -- ]; do printf '%s\\0%s\\0' "$1" "$2" || return; shift 2; done > "$list" && shift && "$@"; }
 restore() {
   [ -L "$1" ] && [ "$(command -p readlink -- "$1")" = "$2" ] && return
   command -p chmod u+rwx -- "\${1%/*}"
@@ -28,6 +30,7 @@ while [ "$1" != -- ]; do
   if [ -n "$2" ] || [ -e "$1" ] || [ -L "$1" ] || [ ! -x "\${1%/*}" ]; then restore "$1" "$2"; fi
   shift 2
 done
+command -p rm -f -- "$list"
 exit "$status"`;
 
 /**
