@@ -4,11 +4,12 @@ import { clipMiddle, oneLine } from "../core/text.ts";
 import { deferred } from "../core/waiting.ts";
 import type { HostEvent } from "../orchestrator/events.ts";
 import type { Stats } from "../stats/time-sheet.ts";
+import { CircuitBreaker } from "./circuit-breaker.ts";
 import type { Dispatch, Run } from "./dispatch.ts";
 import { integrationBranch, tipOf } from "./git/branches.ts";
 import type { Entry } from "./ledger.ts";
 import type { Placement } from "./placement.ts";
-import { TaskQueue } from "./queue.ts";
+import { ReadyTasks } from "./ready-tasks.ts";
 import { bareResult, isSuccess } from "./result.ts";
 import type { Results } from "./results.ts";
 import type { BatchSpec } from "./spec.ts";
@@ -16,7 +17,6 @@ import type { BatchSummary } from "./tally.ts";
 import { fingerprintOf, type Task } from "./task.ts";
 import { type Inheritance, type TaskEnd, type TaskRules, TaskRun } from "./task-run.ts";
 import { keepTime } from "./timekeeping.ts";
-import { Watchdog } from "./watchdog.ts";
 
 /** For all the answers that one task is handed. */
 const MAX_ANSWERS_CHARS = 100_000;
@@ -30,8 +30,8 @@ export class Scheduler {
   /** Never rejects. */
   readonly summary: Promise<BatchSummary>;
   private readonly drained = deferred();
-  private readonly queue: TaskQueue;
-  private readonly watchdog: Watchdog;
+  private readonly ready: ReadyTasks;
+  private readonly breaker: CircuitBreaker;
   private readonly stopTiming: () => Stats;
   private startsLeft: number;
   private stoppedBy?: FaultData;
@@ -46,8 +46,8 @@ export class Scheduler {
     readonly results: Results,
     readonly dispatch?: Dispatch,
   ) {
-    this.queue = new TaskQueue(todo, placement.exclusiveFolderOf);
-    this.watchdog = new Watchdog(spec.keepsGoing);
+    this.ready = new ReadyTasks(todo, placement.exclusiveFolderOf);
+    this.breaker = new CircuitBreaker(spec.keepsGoing);
     this.startsLeft = Math.min(spec.canary ?? todo.length, todo.length);
     this.stopTiming = keepTime(rules.crew);
     rules.crew.events.on("event", this.countNotice, this);
@@ -72,7 +72,7 @@ export class Scheduler {
         this.fillSoon();
         return;
       }
-      const task = this.queue.take();
+      const task = this.ready.take();
       if (!task) break;
       this.startsLeft--;
       this.running.set(task.id, undefined);
@@ -104,7 +104,7 @@ export class Scheduler {
   }
 
   private async runTask(task: Task): Promise<void> {
-    const waits = this.queue.waitsOf(task);
+    const waits = this.ready.waitsOf(task);
     const entry = await this.entryFor(task);
     if (this.isCancelled || !entry.progress) return;
     const { crew } = this.rules;
@@ -122,7 +122,7 @@ export class Scheduler {
     const checkout = this.placement.checkoutOf(task);
     const earlier = ledger.entries.get(id);
     const isSame = earlier?.started.fingerprint === fingerprint && earlier.started.checkout === checkout;
-    if (!isSame || earlier.progress) this.watchdog.watch(id);
+    if (!isSame || earlier.progress) this.breaker.watch(id);
     if (earlier?.progress) {
       const worktree =
         checkout && earlier.progress.isPrepared && (await workshop.worktree(checkout, earlier.started.agentId));
@@ -170,12 +170,12 @@ export class Scheduler {
 
   private settle(task: Task, end: TaskEnd): void {
     const { result, cause, fault } = end;
-    const reason = this.watchdog.judge(end);
+    const reason = this.breaker.judge(end);
     // Tasks that still run find out about a key or a budget for themselves, and may finish without either.
     if (reason === fault) this.stoppedBy ??= reason;
     else if (reason && (this.startsLeft > 0 || this.running.size > 1)) this.cancel(reason);
     this.results.add(result, result.status === "stopped" && this.stoppedBy ? undefined : cause);
-    const blocked = this.queue.settle(task, isSuccess(result.status));
+    const blocked = this.ready.settle(task, isSuccess(result.status));
     if (result.status !== "failed") return;
     for (const { id } of blocked)
       this.results.add(bareResult(id, "skipped", `It comes after ${task.id}, which failed.`));
@@ -197,7 +197,7 @@ export class Scheduler {
     // Of the tasks that never started, the last in line has waited as long as any.
     const last = this.stoppedBy && left.at(-1);
     if (last)
-      crew.record(crew.id, { type: "time.spent", kind: "wait", durationMs: 0, waits: this.queue.waitsOf(last) });
+      crew.record(crew.id, { type: "time.spent", kind: "wait", durationMs: 0, waits: this.ready.waitsOf(last) });
     const width = Math.min(crew.setup.settings.concurrency.tasks, this.dispatch?.width || Infinity);
     const summary = {
       id: crew.id,

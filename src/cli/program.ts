@@ -20,6 +20,15 @@ export function program(): Command {
     process.exit(0);
   });
 
+  addWorkCommands(root);
+  addSteeringCommands(root);
+  addGoingBackCommands(root);
+  addReviewCommands(root);
+  addSetupCommands(root);
+  return root;
+}
+
+function addWorkCommands(root: Command): void {
   root.commandsGroup("Work:");
   withSessionFlags(
     define(root, "start", "Open a session, starting the daemon if none runs", "runtime start --mode edits"),
@@ -53,7 +62,9 @@ export function program(): Command {
   define(root, "acp", "Serve an editor over the Agent Client Protocol, on stdio", "runtime acp --mode edits").action(
     async (flags) => (await import("./commands/acp.ts")).acp(flags),
   );
+}
 
+function addSteeringCommands(root: Command): void {
   root.commandsGroup("Follow and steer:");
   define(root, "sessions", "List this project's latest sessions and batches", "runtime sessions --limit 50")
     .option("--limit <n>", "how many", wholeNumber, 20)
@@ -113,7 +124,9 @@ export function program(): Command {
   ).action(async (id, reason, flags) =>
     (await import("./commands/approvals.ts")).answerApproval(id, { decision: "no", reason }, flags),
   );
+}
 
+function addGoingBackCommands(root: Command): void {
   root.commandsGroup("Go back and clean up:");
   define(root, "undo <id>", "Put back the files that the last turn edited", "runtime undo s-3f9a1c07be").action(
     async (id, flags) => (await import("./commands/going-back.ts")).undo(id, flags),
@@ -127,6 +140,9 @@ export function program(): Command {
     .option("--batches", "batches too, whose finished tasks would then run again")
     .option("--dry-run", "only list them")
     .action(async (flags) => (await import("./commands/prune.ts")).prune(flags));
+}
+
+function addReviewCommands(root: Command): void {
   root.commandsGroup("After a batch (named by its file, its --name or its id):");
   define(root, "results <batch>", "Print its results, or write them as CSV", "runtime results tasks.csv --out done.csv")
     .option("--out <file>", "write them here: JSONL, or CSV for a .csv name")
@@ -140,7 +156,9 @@ export function program(): Command {
   define(root, "clean <batch>", "Remove its branches that have been merged", "runtime clean tasks.csv")
     .option("--force", "also remove its unmerged branches and kept worktrees, losing their work")
     .action(async (id, flags) => (await import("./commands/batch-review.ts")).clean(id, flags));
+}
 
+function addSetupCommands(root: Command): void {
   root.commandsGroup("Daemon and settings:");
   define(root, "status", "Show the daemon's workers, pools and live agents", "runtime status --json").action(
     async (flags) => (await import("./commands/daemon.ts")).status(flags),
@@ -182,5 +200,4 @@ export function program(): Command {
     "Check the settings, the model and this machine, and say how to fix what fails",
     "runtime doctor",
   ).action(async (flags) => (await import("./commands/doctor.ts")).doctor(flags));
-  return root;
 }

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { randomId } from "../core/ids.ts";
 import { NO_USAGE, type Usage } from "../core/usage.ts";
 import { abortable } from "../core/waiting.ts";
-import { Budget, type BudgetLimits, type Claim, type Reservation } from "../orchestrator/traffic/budget.ts";
+import { Budget, type BudgetLimits, type Reservation, type WorstCase } from "../orchestrator/traffic/budget.ts";
 import { priced } from "../orchestrator/traffic/cost.ts";
 import type { Board } from "./board.ts";
 
@@ -105,7 +105,7 @@ export class SharedBudget extends Budget {
     this.board.run(CHARGE, this.id, ...amountsOf(this.spent)).catch(() => {});
   }
 
-  override async reserve(claim: Claim, signal: AbortSignal, onWait: () => void): Promise<Reservation> {
+  override async reserve(claim: WorstCase, signal: AbortSignal, onWait: () => void): Promise<Reservation> {
     const { board, limits } = this;
     if (!this.isLimited) return super.reserve(claim, signal, onWait);
     const id = `${this.id}.${this.count++}`;

@@ -7,7 +7,7 @@ import { type Heartbeat, Watchdog } from "./watchdog.ts";
 
 const IDLE_THREAD_MS = 30_000;
 
-export interface Dispatch {
+export interface AgentRun {
   host: AgentHost;
   briefing: Briefing;
   signal: AbortSignal;
@@ -38,7 +38,7 @@ export class WorkerPool {
   }
 
   /** Runs an agent's loop to its end. Rejects with `worker_lost` when its thread dies. */
-  async run({ host, briefing, signal, onThread }: Dispatch): Promise<void> {
+  async run({ host, briefing, signal, onThread }: AgentRun): Promise<void> {
     const id = ++this.lastJobId;
     // Piscina would give a task with a signal a whole thread, and end the thread to abort it.
     let cancel: (() => void) | undefined;

@@ -1,5 +1,5 @@
 import { Fault } from "../core/fault.ts";
-import { type Dispatch, WorkerPool } from "./pool.ts";
+import { type AgentRun, WorkerPool } from "./pool.ts";
 
 /** Agents that lose a thread twice are split this many ways, again at each loss, until the culprit is alone. */
 const SPLIT = 4;
@@ -32,15 +32,15 @@ export class Supervisor {
   }
 
   /** `prepare` says where the agent stands, and is asked again after each loss. */
-  async run(prepare: (loss?: Fault) => Promise<Dispatch>): Promise<void> {
+  async run(prepare: (loss?: Fault) => Promise<AgentRun>): Promise<void> {
     let loss: Fault | undefined;
     let cell = "";
     for (let losses = 0; ; losses++) {
-      const dispatch = await prepare(loss);
+      const agentRun = await prepare(loss);
       if (losses > 1) cell += String(this.suspectCount++ % SPLIT);
       const pool = cell ? this.poolFor(cell) : this.pool;
       try {
-        return await pool.run(dispatch);
+        return await pool.run(agentRun);
       } catch (error) {
         if (!(error instanceof Fault) || error.code !== "worker_lost") throw error;
         if ((cell && pool.peakAgentCount === 1) || losses === MAX_LOSSES) throw error;

@@ -8,7 +8,7 @@ import { ReplyStream } from "./reply-stream.ts";
 import { bold, dim, green, magenta, yellow } from "./style.ts";
 import { type Block, callBlock, callTitle, errorBlock, noteBlock, promptBlock } from "./views/blocks.ts";
 import { todoLines } from "./views/todos.ts";
-import { Work, type Worker } from "./work.ts";
+import { type WatchedAgent, Work } from "./work.ts";
 
 /** A turn that took longer ends with its time and cost. */
 const LONG_TURN_MS = 10_000;
@@ -102,7 +102,7 @@ export class Conversation {
     }
   }
 
-  private callEnded(agent: Worker, record: RecordOf<"tool.ended">): void {
+  private callEnded(agent: WatchedAgent, record: RecordOf<"tool.ended">): void {
     const { call = { name: record.tool, input: {} }, subagent, wasPreviewed } = agent.calls.get(record.callId) ?? {};
     const isOwn = agent === this.work.main;
     const todos = record.result.effects?.todos;

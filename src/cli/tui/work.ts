@@ -8,11 +8,11 @@ export interface OpenCall {
   /** Absent until its turn comes. */
   activity?: Activity;
   wasPreviewed?: boolean;
-  subagent?: Worker;
+  subagent?: WatchedAgent;
 }
 
 /** The session's own agent, or a subagent. */
-export interface Worker {
+export interface WatchedAgent {
   id: string;
   label: string;
   agentType: string;
@@ -24,7 +24,7 @@ export interface Worker {
   usage: Usage;
 }
 
-const newWorker = (id: string): Worker => ({
+const newAgent = (id: string): WatchedAgent => ({
   id,
   label: "",
   agentType: "",
@@ -37,8 +37,8 @@ const newWorker = (id: string): Worker => ({
 
 /** Where a session's work stands, folded from its events. It holds only what is under way. */
 export class Work {
-  readonly main: Worker;
-  readonly agents: Map<string, Worker>;
+  readonly main: WatchedAgent;
+  readonly agents: Map<string, WatchedAgent>;
   todos: Todo[] = [];
   /** Messages that the model has yet to see. */
   readonly steering: string[] = [];
@@ -50,11 +50,11 @@ export class Work {
   hasStarted = false;
 
   constructor(id: string) {
-    this.main = newWorker(id);
+    this.main = newAgent(id);
     this.agents = new Map([[id, this.main]]);
   }
 
-  get subagents(): Worker[] {
+  get subagents(): WatchedAgent[] {
     return [...this.agents.values()].filter((agent) => agent !== this.main && agent.isRunning);
   }
 
@@ -65,7 +65,7 @@ export class Work {
 
   apply(event: HostEvent): void {
     if (event.type === "agent.started" && event.agent !== this.main.id) {
-      const subagent = { ...newWorker(event.agent), label: event.label, agentType: event.agentType };
+      const subagent = { ...newAgent(event.agent), label: event.label, agentType: event.agentType };
       const parent = this.agents.get(parentOf(event.agent) ?? "");
       const open = parent?.calls.get(event.callId ?? "");
       if (open) open.subagent = subagent;
@@ -82,7 +82,7 @@ export class Work {
     }
   }
 
-  private applyToAgent(agent: Worker, event: HostEvent): void {
+  private applyToAgent(agent: WatchedAgent, event: HostEvent): void {
     switch (event.type) {
       case "turn.started":
       case "turn.resumed":

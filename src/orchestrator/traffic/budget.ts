@@ -15,7 +15,7 @@ const UNITS: readonly Unit[] = ["usd", "tokens"];
 const LEAST_OUTPUT_TOKENS = 256;
 
 /** The worst case of one request. */
-export interface Claim {
+export interface WorstCase {
   endpoint: Endpoint;
   facts: ModelFacts;
   inputTokens: number;
@@ -52,7 +52,7 @@ export class Budget {
   readonly #used: Record<Unit, number>;
   readonly #reserved = new Set<Record<Unit, number>>();
   readonly #parent: Budget | undefined;
-  readonly #line = new Line<Claim, Reservation>(() => this.#serve());
+  readonly #line = new Line<WorstCase, Reservation>(() => this.#serve());
 
   constructor(limits: BudgetLimits, spent: Usage, parent?: Budget) {
     this.#limits = limits;
@@ -83,7 +83,7 @@ export class Budget {
   }
 
   /** Waits while requests in flight may yet leave enough. Rejects with `budget_spent` once they cannot. */
-  async reserve(claim: Claim, signal: AbortSignal, onWait: () => void): Promise<Reservation> {
+  async reserve(claim: WorstCase, signal: AbortSignal, onWait: () => void): Promise<Reservation> {
     const turn = this.#line.join(claim, signal);
     this.#serve();
     if (this.#line.size > 0) onWait();
@@ -114,7 +114,7 @@ export class Budget {
     }
   }
 
-  #tryReserve(claim: Claim): Reservation | undefined {
+  #tryReserve(claim: WorstCase): Reservation | undefined {
     requirePrice(this.#limits, claim.endpoint, claim.facts);
     const usd = dearestUsd(claim.inputTokens, claim.facts.price ?? { input: 0, output: 0 });
     const each = { usd, tokens: { input: 1, output: 1 } };

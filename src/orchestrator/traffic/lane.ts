@@ -22,7 +22,7 @@ export interface LaneOptions {
   settings: Pick<Settings, "rateLimits" | "limits">;
 }
 
-export interface Admission {
+export interface PermitRequest {
   /** The best estimate. */
   inputTokens: number;
   /** Never exceeded. */
@@ -65,7 +65,7 @@ export class Lane {
   }
 
   /** Rejects with the signal's reason, with `budget_spent`, or with a fault that stopped the key during the wait. */
-  async admit(request: Admission): Promise<Permit> {
+  async admit(request: PermitRequest): Promise<Permit> {
     const { budget, isInteractive, settings } = this.#options;
     const { signal, onWait } = request;
     const earlierStop = this.#governor.stop;
@@ -95,7 +95,7 @@ export class Lane {
     }
   }
 
-  async #backOff({ signal, onWait }: Admission): Promise<void> {
+  async #backOff({ signal, onWait }: PermitRequest): Promise<void> {
     const waitMs = this.#retryAt - performance.now();
     if (waitMs <= 0) return;
     onWait("retry");
@@ -106,7 +106,7 @@ export class Lane {
     await abortable(elapsed, signal).finally(() => clearTimeout(timer));
   }
 
-  #reserve({ inputTokens, inputTokensBound, maxOutputTokens, signal, onWait }: Admission): Promise<Reservation> {
+  #reserve({ inputTokens, inputTokensBound, maxOutputTokens, signal, onWait }: PermitRequest): Promise<Reservation> {
     const { endpoint, facts, budget } = this.#options;
     const outputTokens = maxOutputTokens ?? endpoint.maxOutputTokens ?? usualOutputTokens(endpoint, facts, inputTokens);
     const claim = { endpoint, facts, inputTokens: inputTokensBound, outputTokens };

@@ -4,9 +4,9 @@ import { hostname } from "node:os";
 import { dirname, join } from "node:path";
 import { type Job as QueuedJob, Worker } from "bullmq";
 import type { Redis } from "ioredis";
+import { haltsBatch } from "../../batch/circuit-breaker.ts";
 import { worktreesFolder } from "../../batch/identity.ts";
-import { Watchdog } from "../../batch/watchdog.ts";
-import { Fault, type FaultData, messageOf } from "../../core/fault.ts";
+import { Fault, messageOf } from "../../core/fault.ts";
 import { randomId } from "../../core/ids.ts";
 import { hashOf, maskedText, oneLine, plural } from "../../core/text.ts";
 import { journalFile } from "../../journal/format.ts";
@@ -186,8 +186,7 @@ export class QueueWorker {
     const { result } = ending;
     if (result.keptWorktree) result.keptWorktree = `${hostname()}:${result.keptWorktree}`;
     // So that the tasks still queued do not each find out, even while the submitter is away.
-    const halt: FaultData | undefined = new Watchdog(true).judge(ending);
-    if (halt) await board.halt(run, halt);
+    if (ending.fault && haltsBatch(ending.fault)) await board.halt(run, ending.fault);
     const counts = await outbox.close(ending, pack).catch((error) => {
       const refusal = new Fault("queue_failed", `The queue refused its result: ${messageOf(error)}`, {
         remedy: "Check Redis.",

@@ -5,7 +5,7 @@ import type { Activity } from "../../../orchestrator/events.ts";
 import { waitedFor } from "../../views/activity.ts";
 import { fit, fitBefore, shownLine } from "../layout.ts";
 import { bold, cyan, dim, magenta, yellow } from "../style.ts";
-import type { Work, Worker } from "../work.ts";
+import type { WatchedAgent, Work } from "../work.ts";
 import { callTitle } from "./blocks.ts";
 import { todoLines } from "./todos.ts";
 
@@ -23,13 +23,13 @@ function doing(activity: Activity | undefined): string {
   return activity?.kind === "subagents" ? "waiting for its subagents" : activity ? "thinking" : "working";
 }
 
-export function subagentRow(agent: Worker, width: number, now: number): string {
+export function subagentRow(agent: WatchedAgent, width: number, now: number): string {
   const indent = "  ".repeat(agent.id.split(".").length - 2);
   const start = `${indent}${spinner(now)} ${magenta(shownLine(agent.label, 32))} ${dim("›")} ${doing(agent.activity)}`;
   return fitBefore(start, dim(` · ${plural(agent.callCount, "call")} · ${clock(now - agent.startedAt)}`), width);
 }
 
-const byId = (a: Worker, b: Worker): number => a.id.localeCompare(b.id, "en", { numeric: true });
+const byId = (a: WatchedAgent, b: WatchedAgent): number => a.id.localeCompare(b.id, "en", { numeric: true });
 
 function callRows({ main, subagents }: Work, root: string, width: number, most: number, now: number): string[] {
   const rows: (() => string)[] = subagents.sort(byId).map((agent) => () => subagentRow(agent, width, now));

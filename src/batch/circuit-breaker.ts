@@ -6,8 +6,12 @@ import type { TaskEnd } from "./task-run.ts";
 const FIRST_TASKS = 5;
 const OUTAGE_TASKS = 10;
 
+/** Whether every other task would meet this fault too. A task's own budget stops only that task. */
+export const haltsBatch = ({ code, remedy }: FaultData): boolean =>
+  HALTING_CODES.has(code) && !remedy.includes("limits.taskBudget");
+
 /** Says when going on would only waste money or time. */
-export class Watchdog {
+export class CircuitBreaker {
   /** The first to start, not the first to end: those are mostly the quick failures. */
   private readonly first = new Set<string>();
   private readonly causes: (string | undefined)[] = [];
@@ -23,7 +27,7 @@ export class Watchdog {
 
   /** Why the batch should stop, if it should. */
   judge({ result, cause, fault }: TaskEnd): FaultData | undefined {
-    if (fault && HALTING_CODES.has(fault.code)) return fault.remedy.includes("limits.taskBudget") ? undefined : fault;
+    if (fault && HALTING_CODES.has(fault.code)) return haltsBatch(fault) ? fault : undefined;
     if (this.keepsGoing || result.status === "stopped") return undefined;
     this.hasSucceeded ||= isSuccess(result.status);
     this.unavailableInARow = fault?.code === "model_unavailable" ? this.unavailableInARow + 1 : 0;

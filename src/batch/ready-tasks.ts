@@ -1,7 +1,7 @@
 import { dependentsOf, type Task } from "./task.ts";
 
 /** A first-in, first-out list whose cost for each item does not grow with its length. */
-class Line<T> {
+class Fifo<T> {
   private items: T[] = [];
   private reversed: T[] = [];
 
@@ -16,14 +16,14 @@ class Line<T> {
 }
 
 /** Decides which task may start next. It runs nothing, so any way of running tasks can use it. */
-export class TaskQueue {
-  private readonly ready = new Line<Task>();
+export class ReadyTasks {
+  private readonly ready = new Fifo<Task>();
   /** Tasks that were kept waiting for a folder, which go before those that have not yet had their turn. */
-  private readonly unblocked = new Line<Task>();
+  private readonly unblocked = new Fifo<Task>();
   /** Id → how many of the tasks that it comes after have yet to succeed. */
   private readonly waiting = new Map<string, number>();
   private readonly dependents: Map<string, Task[]>;
-  private readonly busyFolders = new Map<string, Line<Task>>();
+  private readonly busyFolders = new Map<string, Fifo<Task>>();
   private readonly openedAt = Date.now();
   /** Id → until when something other than the want of a slot kept it back. */
   private readonly heldUntil = new Map<string, { after?: number; folder?: number }>();
@@ -49,7 +49,7 @@ export class TaskQueue {
       if (folder === undefined) return task;
       const line = this.busyFolders.get(folder);
       if (!line) {
-        this.busyFolders.set(folder, new Line());
+        this.busyFolders.set(folder, new Fifo());
         return task;
       }
       line.push(task);
