@@ -1,7 +1,8 @@
 // Hooks, MCP servers and tool modules run with the user's rights, so the files that they run are protected paths.
+
 import { resolve } from "node:path";
+import { isObject } from "../core/json.ts";
 import type { Environment } from "../launcher/command.ts";
-import { isTree } from "../settings/entries.ts";
 import type { HookSettings } from "../settings/hook-settings.ts";
 import { type Arg, fixed, programOf } from "./shell/args.ts";
 import { parseScript, type Step } from "./shell/parse-script.ts";
@@ -49,7 +50,7 @@ export const hookScripts = (hooks: HookSettings, project: string, env: Environme
 
 export const serverScripts = (servers: Record<string, unknown>, project: string, env: Environment): string[] =>
   Object.values(servers).flatMap((entry) => {
-    if (!isTree(entry) || entry.disabled === true || typeof entry.command !== "string") return [];
+    if (!isObject(entry) || entry.disabled === true || typeof entry.command !== "string") return [];
     const line = lineOf({ command: entry.command, args: Array.isArray(entry.args) ? entry.args : [] });
     return scriptsIn(line, project, resolve(project, String(entry.cwd ?? ".")), env);
   });

@@ -79,10 +79,12 @@ test("Claude Code's files add to ours, and what we lack is named and left out", 
   expect(notices).toEqual([expect.stringMatching(/Bash\(a:\* b\).*PowerShell.*type prompt, SessionEnd hooks/)]);
   expect(world.load().settings).toMatchObject({ mode: null, permissions: { allow: [] }, hooks: { Stop: [{}] } });
 
-  write("settings.local", { disableAllHooks: true, permissions: { deny: ["Read(./a/b)", "Bash(oops"] } });
+  write("settings.local", { disableAllHooks: true, permissions: { deny: ["Read(./a/b)"] } });
   expect(world.load({ isTrusting: true }).settings.hooks.Stop).toHaveLength(1);
   world.write(".git/HEAD", "");
-  expect(world.load({ project: world.path("a") }).settings.permissions.deny).toEqual(["Read(./b)", "Bash(oops"]);
+  expect(world.load({ project: world.path("a") }).settings.permissions.deny).toEqual(["Read(./b)"]);
+  write("settings.local", { permissions: { deny: ["Bash(oops"] } });
+  expect(() => world.load({ project: world.path("a") })).toThrow(/settings.local.json.*Bash\(oops.*malformed/);
 });
 
 test.each([
