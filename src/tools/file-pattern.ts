@@ -6,12 +6,15 @@ import type { Caller } from "./tool.ts";
 const WILDCARD = /[*?[{\\]|^!|[@+]\(/;
 /** A file name that ripgrep and picomatch read alike, such as `*.{ts,tsx}`. */
 const PLAIN_NAME = /^(?!.*\*\*)[\w.*-]*(\{[\w.*-]+(,[\w.*-]+)+\}[\w.*-]*)?$/;
+const PLAIN_FOLDER = /^\.?\w[\w.-]*$/;
 
 export interface FilePattern {
   /** Takes a path from the folder that is searched. */
   matches(path: string): boolean;
   /** Lets ripgrep skip most of what cannot match. */
   ripgrepArgs: string[];
+  /** The name of a folder that every match lies somewhere under. */
+  folderName?: string;
 }
 
 /**
@@ -37,5 +40,14 @@ export function filePattern(glob: string): FilePattern {
   const parts = glob.split("/");
   const name = parts.at(-1) ?? "";
   const byName = /\w/.test(name) && PLAIN_NAME.test(name) ? [`--type-add=wanted:${name}`, "--type=wanted"] : [];
-  return { matches, ripgrepArgs: glob.includes("**") ? byName : [...byName, `--max-depth=${parts.length}`] };
+  const ripgrepArgs = glob.includes("**") ? byName : [...byName, `--max-depth=${parts.length}`];
+  return { matches, ripgrepArgs, folderName: requiredFolder(parts) };
+}
+
+/** The last plain folder of a glob. Inside braces or a group, one could be just a choice among others. */
+function requiredFolder(parts: string[]): string | undefined {
+  const end = parts.findIndex((part) => /[{[(\\]/.test(part));
+  return parts.some((part) => part.includes("|"))
+    ? undefined
+    : parts.slice(0, end).findLast((part) => PLAIN_FOLDER.test(part));
 }

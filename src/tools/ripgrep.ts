@@ -41,6 +41,16 @@ export interface Search {
 const ignoreArgs = ({ root }: Caller): string[] =>
   entryAt(join(root, ".gitignore")) && !nearestWith(".git", root) ? ["--no-require-git"] : [];
 
+/**
+ * Keeps ripgrep from reading what is not under a folder of this name, or is not itself so named. An ignore file ranks
+ * below the project's own, so it brings nothing back in. A shell supplies it, since Node's stdin cannot be opened by name.
+ */
+function onlyUnder(folderName: string | undefined, [program, ...args]: [string, ...string[]]): string[] {
+  if (folderName === undefined) return [program, ...args];
+  const rules = `*\n!*/\n!${folderName}\n!**/${folderName}/**`;
+  return ["/bin/sh", "-c", 'printf %s "$0" | "$@"', rules, program, "--ignore-file=/dev/stdin", ...args];
+}
+
 /** Splits ripgrep's output into file names, which may hold newlines, and what follows each. */
 function recordReader(terminator: string, onRecord: (file: string, rest: string) => void): (text: string) => void {
   let unfinished = "";
@@ -97,9 +107,10 @@ async function runSearch(search: Search, { caller, signal }: ToolContext): Promi
   });
   const { HOME = "", XDG_CONFIG_HOME = "", PATH = "" } = caller.env;
   const args = [...COMMON_ARGS, ...ignoreArgs(caller), ...(search.pattern?.ripgrepArgs ?? []), ...search.args];
+  const target = isFolder ? "./" : `./${basename(realPath)}`;
   const running = caller.launcher.start(
     {
-      argv: [await ripgrepProgram(), ...threadArgs(), ...args, isFolder ? "./" : `./${basename(realPath)}`],
+      argv: onlyUnder(search.pattern?.folderName, [await ripgrepProgram(), ...threadArgs(), ...args, target]),
       cwd,
       // The first two lead to git's global ignore file.
       env: { HOME, XDG_CONFIG_HOME, PATH },

@@ -29,6 +29,24 @@ test.each(["a repository", "a plain folder"])("in %s, no pattern brings back ign
   expect(await text("Glob", { pattern: "node_modules/*.js" })).toBe("node_modules/b.js");
 });
 
+test("a folder's name in a pattern narrows the search, and neither loses nor brings back a file", async () => {
+  const { world, text } = agentWith({
+    ...filesOf("lib/a.js", "x/lib/deep/b.js", "x/lib/made.js", "x/other/c.js", "x/kept.js", "node_modules/lib/d.js"),
+    ".gitignore": "made.js\nnode_modules\n!kept.js\n",
+  });
+  world.commitAll();
+  const globs = {
+    "**/lib/**": "lib/a.js\nx/lib/deep/b.js",
+    "*/lib/*/*.js": "x/lib/deep/b.js",
+    "**/{none/lib/*,other}/*.js": "x/other/c.js",
+    "!**/lib/**": "x/kept.js\nx/other/c.js",
+  };
+  for (const [glob, names] of Object.entries(globs)) {
+    expect(await text("Grep", { pattern: "needle", glob, ...FILES }), glob).toBe(names);
+  }
+  expect(await text("Glob", { pattern: "**/lib/*.js" })).toBe("lib/a.js");
+});
+
 test("patterns mean what they do in a shell", async () => {
   const { world, text } = agentWith(filesOf("a.ts", "src/b.ts", "src/c.tsx", "src/(auth)/[id]/page.tsx", "src/d.md"));
   const globs = {
