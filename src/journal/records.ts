@@ -113,5 +113,5 @@ export type RecordOf<Type extends JournalEvent["type"]> = Extract<JournalRecord,
 const Envelope = z.object({ agent: z.string(), at: z.number() });
 
 export function parseRecord(value: unknown): JournalRecord {
-  return { ...Envelope.parse(value), ...JournalEvent.parse(value) };
+  return Object.assign(Envelope.parse(value), JournalEvent.parse(value));
 }
