@@ -3,7 +3,7 @@ import { dirname, join, relative } from "node:path";
 import pLimit, { type LimitFunction } from "p-limit";
 import { Fault } from "../../core/fault.ts";
 import { oneLine } from "../../core/text.ts";
-import type { CommandResult, Environment } from "../../launcher/command.ts";
+import type { Command, CommandResult, Environment } from "../../launcher/command.ts";
 import type { Launcher } from "../../launcher/launcher.ts";
 
 /** Nothing that an agent wrote may run, and a commit is on disk before the journal says so. */
@@ -20,6 +20,8 @@ const CONFIG = [
 
 /** Set when we are called from a git hook; they would point every call at the user's own index. */
 const LOCATING_VARIABLE = /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|PREFIX|NAMESPACE)$/;
+/** These run none of the user's filters or merge drivers, which might leave a process behind. */
+const SELF_CONTAINED = new Set(["check-ignore", "commit-tree", "diff-tree", "rev-parse", "update-ref", "write-tree"]);
 const TIMEOUT_MS = 15 * 60_000;
 const MAX_OUTPUT_BYTES = 64 * 1024 * 1024;
 
@@ -44,6 +46,8 @@ export const gitFailed = (what: string, { stderr, stdout, timedOut }: CommandRes
   new Fault("git_failed", `git ${what} ${timedOut ? "timed out" : `failed: ${oneLine(stderr || stdout, 500)}`}`, {
     remedy: "Correct that, then run the same command again.",
   });
+
+const commandOf = (args: readonly string[]): string => args.find((arg) => /^[a-z][a-z-]*$/.test(arg)) ?? "";
 
 export const splitNul = (text: string): string[] => text.split("\0").slice(0, -1);
 
@@ -95,25 +99,26 @@ export class Repository {
   attempt(args: readonly string[], { at, stdin, through = [] }: GitOptions = {}): Promise<CommandResult> {
     const location = at ? [`--git-dir=${at.gitFolder}`, `--work-tree=${at.path}`] : [];
     const argv = [...through, "git", "--no-optional-locks", ...CONFIG, ...location, ...args];
-    return this.run(argv, at?.path ?? this.checkout, stdin);
+    const leavesNothing = SELF_CONTAINED.has(commandOf(args)) || args.includes("--no-checkout");
+    return this.run({ argv, cwd: at?.path ?? this.checkout, stdin, leavesNothing });
   }
 
   /** In a process: thousands of unlinks here would hold up the main thread, and the journal's syncs behind them. */
   async removeFolder(path: string): Promise<void> {
-    const { exitCode, stderr } = await this.run(["rm", "-rf", "--", path], "/");
+    const { exitCode, stderr } = await this.run({ argv: ["rm", "-rf", "--", path], cwd: "/", leavesNothing: true });
     if (exitCode === 0) return;
     throw new Fault("git_failed", `Cannot remove ${path}: ${oneLine(stderr, 300)}`, { remedy: "Remove it yourself." });
   }
 
-  private run(argv: string[], cwd: string, stdin?: string): Promise<CommandResult> {
+  private run(command: Pick<Command, "argv" | "cwd" | "stdin" | "leavesNothing">): Promise<CommandResult> {
     const { launcher, env, owner } = this.host;
-    return launcher.run({ argv, cwd, env, owner, stdin, timeoutMs: TIMEOUT_MS, maxOutputBytes: MAX_OUTPUT_BYTES });
+    return launcher.run({ ...command, env, owner, timeoutMs: TIMEOUT_MS, maxOutputBytes: MAX_OUTPUT_BYTES });
   }
 
   /** Runs git, and gives its whole output less the last newline, or throws. */
   async git(args: readonly string[], options?: GitOptions): Promise<string> {
     const result = await this.attempt(args, options);
-    const name = args.find((arg) => /^[a-z-]+$/.test(arg) && !arg.startsWith("-")) ?? "";
+    const name = commandOf(args);
     if (result.omittedBytes > 0) throw gitFailed(name, { ...result, stderr: "it printed too much" });
     if (result.exitCode !== 0) throw gitFailed(name, result);
     return result.stdout.replace(/\n$/, "");
