@@ -26,25 +26,25 @@ function whyNotStarted(error: NodeJS.ErrnoException, { cwd }: Command): string {
 
 /** One command inside the launcher, from its start until the last of its processes has gone. */
 export class LaunchedCommand {
-  readonly #id: number;
-  readonly #send: Send;
-  readonly #graceMs: number;
-  readonly #stdout: BoundedOutput;
-  readonly #stderr: BoundedOutput;
-  #child: ChildProcess | undefined;
-  #family: ProcessFamily | undefined;
-  #timer: NodeJS.Timeout | undefined;
-  #closed: Promise<void> | undefined;
-  #endings = 0;
-  #timedOut = false;
-  #state: "running" | "exited" | "gone" = "running";
+  private readonly id: number;
+  private readonly send: Send;
+  private readonly graceMs: number;
+  private readonly stdout: BoundedOutput;
+  private readonly stderr: BoundedOutput;
+  private child: ChildProcess | undefined;
+  private family: ProcessFamily | undefined;
+  private timer: NodeJS.Timeout | undefined;
+  private closed: Promise<void> | undefined;
+  private endings = 0;
+  private timedOut = false;
+  private state: "running" | "exited" | "gone" = "running";
 
   constructor({ id, command, streamsStdout, keepsStdinOpen }: Extract<Order, { type: "start" }>, send: Send) {
-    this.#id = id;
-    this.#send = send;
-    this.#graceMs = command.graceMs ?? 0;
-    this.#stdout = new BoundedOutput(command.maxOutputBytes);
-    this.#stderr = new BoundedOutput(command.maxOutputBytes);
+    this.id = id;
+    this.send = send;
+    this.graceMs = command.graceMs ?? 0;
+    this.stdout = new BoundedOutput(command.maxOutputBytes);
+    this.stderr = new BoundedOutput(command.maxOutputBytes);
     const fail = (error: unknown): void =>
       send({ type: "failed", id, reason: whyNotStarted(error as NodeJS.ErrnoException, command) });
     const [program = "", ...args] = command.mergesStderr ? [...MERGE_STDERR, ...command.argv] : command.argv;
@@ -54,7 +54,7 @@ export class LaunchedCommand {
       // Our own helpers and read-only commands never open their output by name, and are spared the cost.
       if (process.platform === "linux" && !command.leavesNothing) pipes.push(openPipe(), openPipe());
       // A session of its own also leaves it no terminal to prompt on.
-      this.#child = spawn(program, args, {
+      this.child = spawn(program, args, {
         cwd: command.cwd,
         env: command.env,
         detached: true,
@@ -64,63 +64,63 @@ export class LaunchedCommand {
       queueMicrotask(() => fail(error));
     }
     for (const { writeFd } of pipes) closeSync(writeFd);
-    const [stdout = this.#child?.stdout, stderr = this.#child?.stderr] = pipes.map(({ reader }) => reader.resume());
-    const child = this.#child;
+    const [stdout = this.child?.stdout, stderr = this.child?.stderr] = pipes.map(({ reader }) => reader.resume());
+    const child = this.child;
     if (child?.pid === undefined || !stdout || !stderr) return;
     send({ type: "started", id, pid: child.pid });
-    this.#family = new ProcessFamily(child.pid);
+    this.family = new ProcessFamily(child.pid);
     // A command is free to leave its input unread.
     child.stdin?.on("error", () => {});
     if (command.stdin) this.write(command.stdin);
     if (!keepsStdinOpen) child.stdin?.end();
-    this.#readOutput({ stdout, stderr }, streamsStdout);
-    this.#awaitExit(child, { stdout, stderr }, this.#family, command);
+    this.readOutput({ stdout, stderr }, streamsStdout);
+    this.awaitExit(child, { stdout, stderr }, this.family, command);
   }
 
   /** It has exited, and may have left processes behind. */
   get isLingering(): boolean {
-    return this.#state === "exited";
+    return this.state === "exited";
   }
 
   write(text: string): void {
-    this.#child?.stdin?.write(text);
+    this.child?.stdin?.write(text);
   }
 
   take(): void {
-    this.#send({ type: "taken", id: this.#id, text: this.#stdout.take(false).text });
+    this.send({ type: "taken", id: this.id, text: this.stdout.take(false).text });
   }
 
   async end(graceMs: number): Promise<void> {
-    if (!this.#family) return;
-    this.#endings++;
-    await this.#family.end(Math.max(graceMs, this.#graceMs));
+    if (!this.family) return;
+    this.endings++;
+    await this.family.end(Math.max(graceMs, this.graceMs));
     // Its exit status and last output are still on their way.
-    if (this.#state === "running") await Promise.race([this.#closed, sleep(DRAIN_MS).then(() => nextTurn())]);
-    this.#endings--;
-    this.#finish(true);
+    if (this.state === "running") await Promise.race([this.closed, sleep(DRAIN_MS).then(() => nextTurn())]);
+    this.endings--;
+    this.finish(true);
   }
 
   /** Lets go of a command whose background processes have ended by themselves. */
   async sweep(): Promise<void> {
-    if (this.isLingering && (await this.#family?.liveGroups())?.length === 0) this.#finish(true);
+    if (this.isLingering && (await this.family?.liveGroups())?.length === 0) this.finish(true);
   }
 
-  #readOutput({ stdout, stderr }: Output, streamsStdout: boolean): void {
+  private readOutput({ stdout, stderr }: Output, streamsStdout: boolean): void {
     // Reading goes on after the exit, so that a server left in the background neither blocks nor gets SIGPIPE.
-    stderr.on("data", (chunk: Buffer) => this.#state === "running" && this.#stderr.add(chunk));
+    stderr.on("data", (chunk: Buffer) => this.state === "running" && this.stderr.add(chunk));
     if (!streamsStdout) {
-      stdout.on("data", (chunk: Buffer) => this.#state === "running" && this.#stdout.add(chunk));
+      stdout.on("data", (chunk: Buffer) => this.state === "running" && this.stdout.add(chunk));
       return;
     }
     stdout.setEncoding("utf8").on("data", (text: string) => {
-      if (this.#state !== "running") return;
+      if (this.state !== "running") return;
       // A running command waits for a slow reader. What an exited one left in the pipe is bounded, and due now.
-      if (!this.#family?.hasLeaderExited) stdout.pause();
-      this.#send({ type: "stdout", id: this.#id, text }, () => stdout.resume());
+      if (!this.family?.hasLeaderExited) stdout.pause();
+      this.send({ type: "stdout", id: this.id, text }, () => stdout.resume());
     });
   }
 
-  #awaitExit(
+  private awaitExit(
     child: ChildProcess,
     output: Output,
     family: ProcessFamily,
@@ -128,44 +128,44 @@ export class LaunchedCommand {
   ): void {
     // Infinity crosses the pipe as null.
     if (timeoutMs && timeoutMs <= MAX_TIMER_MS) {
-      this.#timer = setTimeout(() => {
-        this.#timedOut = true;
+      this.timer = setTimeout(() => {
+        this.timedOut = true;
         void this.end(TIMEOUT_GRACE_MS);
       }, timeoutMs);
     }
     const finishUnlessEnding = (isGone: boolean): void => {
-      if (this.#endings === 0 && this.#state === "running") this.#finish(isGone);
+      if (this.endings === 0 && this.state === "running") this.finish(isGone);
     };
     const closings = [child, output.stdout, output.stderr].map(
       (part) => new Promise((done) => part.once("close", done)),
     );
-    this.#closed = Promise.all(closings).then(() => finishUnlessEnding(leavesNothing));
+    this.closed = Promise.all(closings).then(() => finishUnlessEnding(leavesNothing));
     child.on("exit", () => {
       family.hasLeaderExited = true;
       output.stdout.resume();
-      clearTimeout(this.#timer);
+      clearTimeout(this.timer);
       // The immediate lets the loop read the pipes once more, however late the timer fires.
-      this.#timer = setTimeout(() => setImmediate(finishUnlessEnding, false), DRAIN_MS);
+      this.timer = setTimeout(() => setImmediate(finishUnlessEnding, false), DRAIN_MS);
     });
   }
 
-  #finish(isGone: boolean): void {
-    const child = this.#child as ChildProcess;
-    const id = this.#id;
-    const previous = this.#state;
-    this.#state = isGone ? "gone" : "exited";
-    clearTimeout(this.#timer);
-    if (previous === "exited") this.#send({ type: "gone", id });
+  private finish(isGone: boolean): void {
+    const child = this.child as ChildProcess;
+    const id = this.id;
+    const previous = this.state;
+    this.state = isGone ? "gone" : "exited";
+    clearTimeout(this.timer);
+    if (previous === "exited") this.send({ type: "gone", id });
     if (previous !== "running") return;
-    const [stdout, stderr] = [this.#stdout.take(true), this.#stderr.take(true)];
+    const [stdout, stderr] = [this.stdout.take(true), this.stderr.take(true)];
     const result = {
       exitCode: child.exitCode,
       signal: child.signalCode ?? undefined,
-      timedOut: this.#timedOut,
+      timedOut: this.timedOut,
       stdout: stdout.text,
       stderr: stderr.text,
       omittedBytes: stdout.omittedBytes + stderr.omittedBytes,
     };
-    this.#send({ type: "exited", id, result, isGone });
+    this.send({ type: "exited", id, result, isGone });
   }
 }

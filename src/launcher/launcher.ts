@@ -41,13 +41,13 @@ interface Tracked {
 
 /** Starts and owns every process, through a small child that ends them all if this process dies. */
 export class Launcher {
-  readonly #tracked = new Map<number, Tracked>();
-  #child: ChildProcess | undefined;
-  #childEnded: Promise<void> | undefined;
-  #lastId = 0;
+  private readonly tracked = new Map<number, Tracked>();
+  private child: ChildProcess | undefined;
+  private childEnded: Promise<void> | undefined;
+  private lastId = 0;
 
   get pid(): number | undefined {
-    return this.#child?.pid;
+    return this.child?.pid;
   }
 
   /**
@@ -62,9 +62,9 @@ export class Launcher {
   /** `run`, for a command that is read, written to or stopped while it runs. */
   start(command: Command, { signal, onStdout, keepsStdinOpen = false }: StartOptions = {}): RunningCommand {
     signal?.throwIfAborted();
-    const id = ++this.#lastId;
+    const id = ++this.lastId;
     const tracked: Tracked = {
-      launcher: this.#child ?? this.#startChild(),
+      launcher: this.child ?? this.startChild(),
       owner: command.owner,
       program: command.argv[0],
       onStdout,
@@ -72,9 +72,9 @@ export class Launcher {
       gone: deferred(),
       takers: [],
     };
-    this.#tracked.set(id, tracked);
-    this.#send({ type: "start", id, command, streamsStdout: onStdout !== undefined, keepsStdinOpen });
-    const end = (): Promise<void> => this.#end(id);
+    this.tracked.set(id, tracked);
+    this.send({ type: "start", id, command, streamsStdout: onStdout !== undefined, keepsStdinOpen });
+    const end = (): Promise<void> => this.end(id);
     signal?.addEventListener("abort", end);
     return {
       result: tracked.result.promise.finally(async () => {
@@ -82,12 +82,12 @@ export class Launcher {
         if (signal?.aborted) await tracked.gone.promise;
         signal?.throwIfAborted();
       }),
-      write: (text) => this.#send({ type: "write", id, text }),
+      write: (text) => this.send({ type: "write", id, text }),
       takeOutput: () =>
         new Promise((resolve) => {
-          if (!this.#tracked.has(id)) return resolve("");
+          if (!this.tracked.has(id)) return resolve("");
           tracked.takers.push(resolve);
-          this.#send({ type: "take", id });
+          this.send({ type: "take", id });
         }),
       end,
     };
@@ -95,30 +95,30 @@ export class Launcher {
 
   async endOwnedBy(owner: string): Promise<void> {
     const endings: Promise<void>[] = [];
-    for (const [id, tracked] of this.#tracked) if (tracked.owner === owner) endings.push(this.#end(id));
+    for (const [id, tracked] of this.tracked) if (tracked.owner === owner) endings.push(this.end(id));
     await Promise.all(endings);
   }
 
   /** Ends every command, then the launcher. */
   async close(): Promise<void> {
-    await Promise.all([...this.#tracked.keys()].map((id) => this.#end(id)));
-    const child = this.#child;
-    this.#child = undefined;
+    await Promise.all([...this.tracked.keys()].map((id) => this.end(id)));
+    const child = this.child;
+    this.child = undefined;
     child?.kill("SIGKILL");
-    await this.#childEnded;
+    await this.childEnded;
   }
 
-  async #end(id: number): Promise<void> {
-    this.#send({ type: "end", id });
-    await this.#tracked.get(id)?.gone.promise;
+  private async end(id: number): Promise<void> {
+    this.send({ type: "end", id });
+    await this.tracked.get(id)?.gone.promise;
   }
 
-  #send(order: Order): void {
-    // A failure to send means that the launcher has died, which `#recover` deals with.
-    this.#tracked.get(order.id)?.launcher.send?.(order, () => {});
+  private send(order: Order): void {
+    // A failure to send means that the launcher has died, which `recover` deals with.
+    this.tracked.get(order.id)?.launcher.send?.(order, () => {});
   }
 
-  #startChild(): ChildProcess {
+  private startChild(): ChildProcess {
     const { file, execArgv } = entryPoint("launcher");
     // Its own session keeps it from the terminal's Ctrl-C, and from a signal to our group.
     const child = spawn(process.execPath, [...NODE_FLAGS, ...execArgv, file], {
@@ -127,17 +127,17 @@ export class Launcher {
       detached: true,
       stdio: ["ignore", "ignore", "ignore", "ipc"],
     });
-    child.on("message", (report: Report) => this.#receive(report));
+    child.on("message", (report: Report) => this.receive(report));
     // "close" follows the last report, so every pid that the launcher told of is known by then.
-    this.#childEnded = new Promise<unknown>((resolve) => child.on("close", resolve).on("error", resolve)).then(() =>
-      this.#recover(child),
+    this.childEnded = new Promise<unknown>((resolve) => child.on("close", resolve).on("error", resolve)).then(() =>
+      this.recover(child),
     );
-    this.#child = child;
+    this.child = child;
     return child;
   }
 
-  #receive(report: Report): void {
-    const tracked = this.#tracked.get(report.id);
+  private receive(report: Report): void {
+    const tracked = this.tracked.get(report.id);
     if (!tracked) return;
     switch (report.type) {
       case "started":
@@ -152,29 +152,29 @@ export class Launcher {
       case "exited":
         if (tracked.family) tracked.family.hasLeaderExited = true;
         tracked.result.resolve(report.result);
-        if (report.isGone) this.#forget(report.id, tracked);
+        if (report.isGone) this.forget(report.id, tracked);
         break;
       case "failed":
         tracked.result.reject(
           new Fault("tool_failed", `Could not start ${tracked.program}: ${report.reason}.`, { remedy: "" }),
         );
-        this.#forget(report.id, tracked);
+        this.forget(report.id, tracked);
         break;
       case "gone":
-        this.#forget(report.id, tracked);
+        this.forget(report.id, tracked);
     }
   }
 
-  #forget(id: number, tracked: Tracked): void {
-    this.#tracked.delete(id);
+  private forget(id: number, tracked: Tracked): void {
+    this.tracked.delete(id);
     for (const taker of tracked.takers) taker("");
     tracked.gone.resolve();
   }
 
   /** Ends what a dead launcher left behind. */
-  async #recover(child: ChildProcess): Promise<void> {
-    if (this.#child === child) this.#child = undefined;
-    const orphans = [...this.#tracked].filter(([, { launcher }]) => launcher === child);
+  private async recover(child: ChildProcess): Promise<void> {
+    if (this.child === child) this.child = undefined;
+    const orphans = [...this.tracked].filter(([, { launcher }]) => launcher === child);
     await Promise.all(orphans.map(([, { family }]) => family?.end(CANCEL_GRACE_MS)));
     for (const [id, tracked] of orphans) {
       tracked.result.reject(
@@ -182,7 +182,7 @@ export class Launcher {
           remedy: "Check what it did before running it again.",
         }),
       );
-      this.#forget(id, tracked);
+      this.forget(id, tracked);
     }
   }
 }

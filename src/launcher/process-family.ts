@@ -52,30 +52,30 @@ function signalGroup(group: number, signal: NodeJS.Signals | 0): boolean {
  * `set -m` move to new groups, and test runners start children in new sessions. Only Linux lets us follow those.
  */
 export class ProcessFamily {
-  readonly #leader: number;
-  readonly #sessions: Set<number>;
+  private readonly leader: number;
+  private readonly sessions: Set<number>;
   /** From then on, a process with the leader's pid is a stranger's. */
   hasLeaderExited = false;
 
   constructor(leader: number) {
-    this.#leader = leader;
-    this.#sessions = new Set([leader]);
+    this.leader = leader;
+    this.sessions = new Set([leader]);
   }
 
   async liveGroups(): Promise<number[]> {
     if (process.platform !== "linux") {
       await sleep(POLL_MS);
-      return signalGroup(this.#leader, 0) ? [this.#leader] : [];
+      return signalGroup(this.leader, 0) ? [this.leader] : [];
     }
     const table = await processTable();
-    if (this.hasLeaderExited && table.some(({ pid }) => pid === this.#leader)) this.#sessions.delete(this.#leader);
+    if (this.hasLeaderExited && table.some(({ pid }) => pid === this.leader)) this.sessions.delete(this.leader);
     for (;;) {
-      const members = table.filter(({ session }) => this.#sessions.has(session));
+      const members = table.filter(({ session }) => this.sessions.has(session));
       const pids = new Set(members.map(({ pid }) => pid));
       const strays = table.filter(({ pid, parent }) => pids.has(parent) && !pids.has(pid));
       // An empty session's number can be given out again, so it is forgotten.
-      this.#sessions.clear();
-      for (const { session } of [...members, ...strays]) this.#sessions.add(session);
+      this.sessions.clear();
+      for (const { session } of [...members, ...strays]) this.sessions.add(session);
       if (strays.length === 0) return [...new Set(members.map(({ group }) => group))];
     }
   }

@@ -21,8 +21,8 @@ export class LaunchedTransport implements Transport {
   onmessage?: Transport["onmessage"];
   /** Why the server is gone, once it is. */
   ending?: string;
-  readonly #buffer = new ReadBuffer({ maxBufferSize: MAX_MESSAGE_MIB * 2 ** 20 });
-  #running?: RunningCommand;
+  private readonly buffer = new ReadBuffer({ maxBufferSize: MAX_MESSAGE_MIB * 2 ** 20 });
+  private running?: RunningCommand;
 
   constructor(
     private readonly launcher: Launcher,
@@ -33,9 +33,9 @@ export class LaunchedTransport implements Transport {
     const { isKeptOut, ...program } = this.program;
     const running = this.launcher.start(
       { ...program, owner: "mcp", timeoutMs: Number.POSITIVE_INFINITY, maxOutputBytes: STDERR_BYTES },
-      { keepsStdinOpen: true, onStdout: (text) => this.#receive(text) },
+      { keepsStdinOpen: true, onStdout: (text) => this.receive(text) },
     );
-    this.#running = running;
+    this.running = running;
     void running.result.then(describeExit, messageOf).then((ending) => {
       this.ending ??= isKeptOut ? `${ending} ${KEPT_OUT}` : ending;
       this.onclose?.();
@@ -45,23 +45,23 @@ export class LaunchedTransport implements Transport {
   }
 
   async send(message: JSONRPCMessage): Promise<void> {
-    this.#running?.write(serializeMessage(message));
+    this.running?.write(serializeMessage(message));
   }
 
   async close(): Promise<void> {
-    await this.#running?.end();
+    await this.running?.end();
   }
 
-  #receive(text: string): void {
+  private receive(text: string): void {
     try {
-      this.#buffer.append(Buffer.from(text));
+      this.buffer.append(Buffer.from(text));
     } catch {
       this.ending ??= `it sent a message of over ${MAX_MESSAGE_MIB} MiB`;
       void this.close();
     }
     for (;;) {
       try {
-        const message = this.#buffer.readMessage();
+        const message = this.buffer.readMessage();
         if (!message) return;
         this.onmessage?.(message);
       } catch {

@@ -35,9 +35,9 @@ async function listTools(client: Client, options: RequestOptions): Promise<unkno
 /** A server that many agents share. One that has died is started again by the next call. */
 export class Server {
   holders = 0;
-  readonly #stopping = new AbortController();
-  #starting?: Promise<Started>;
-  #isSpent = (): boolean => true;
+  private readonly stopping = new AbortController();
+  private starting?: Promise<Started>;
+  private isSpent = (): boolean => true;
 
   constructor(
     readonly name: string,
@@ -47,10 +47,10 @@ export class Server {
 
   /** Rejects with the cause, in words, within `startSeconds`. */
   started(): Promise<Started> {
-    if (this.#starting && !this.#isSpent()) return this.#starting;
-    this.#isSpent = () => false;
-    this.#starting = this.#start();
-    return this.#starting;
+    if (this.starting && !this.isSpent()) return this.starting;
+    this.isSpent = () => false;
+    this.starting = this.start();
+    return this.starting;
   }
 
   /** Sends one request, and never repeats it. Every failure but an abort is a Fault for the model. */
@@ -71,40 +71,40 @@ export class Server {
       if (error instanceof ProtocolError && error.code !== STREAM_LOST)
         throw refusal(`The MCP server ${this.name} answered: ${causeOf(error)}`, "");
       throw refusal(
-        `The call to the MCP server ${this.name} failed (${this.#explain(error, connection)}).`,
+        `The call to the MCP server ${this.name} failed (${this.explain(error, connection)}).`,
         "It may have taken effect, and was not sent again. Check before you repeat it.",
       );
     }
   }
 
   async stop(): Promise<void> {
-    this.#stopping.abort();
-    await this.#starting?.then(({ connection }) => connection.close()).catch(() => {});
+    this.stopping.abort();
+    await this.starting?.then(({ connection }) => connection.close()).catch(() => {});
   }
 
-  async #start(): Promise<Started> {
+  private async start(): Promise<Started> {
     const { startSeconds } = this.definition;
     const deadline = AbortSignal.timeout(Math.ceil(startSeconds * 1000));
-    const signal = AbortSignal.any([deadline, this.#stopping.signal]);
+    const signal = AbortSignal.any([deadline, this.stopping.signal]);
     let connection: Connection | undefined;
     try {
       const opened = await Connection.open(this.definition, this.launcher, signal);
       connection = opened;
       const tools = await listTools(opened.client, { signal, timeout: startSeconds * 1000 });
-      this.#isSpent = () => opened.isClosed;
+      this.isSpent = () => opened.isClosed;
       return { connection, tools };
     } catch (error) {
       const isLate = deadline.aborted || isTimeout(error);
       const cause = isLate ? `no answer in ${startSeconds} s (startSeconds)` : (connection?.ending ?? causeOf(error));
       await connection?.close();
       const retryAt = Date.now() + RESTART_PAUSE_MS;
-      this.#isSpent = () => Date.now() >= retryAt;
+      this.isSpent = () => Date.now() >= retryAt;
       throw new Error(cause);
     }
   }
 
   /** Also lets go of a connection that will serve no later call either. */
-  #explain(error: unknown, connection: Connection): string {
+  private explain(error: unknown, connection: Connection): string {
     if (isTimeout(error)) {
       connection.client
         .ping({ timeout: PING_MS })

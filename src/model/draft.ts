@@ -28,17 +28,17 @@ export class Draft {
   isClosed = false;
   /** Grows with every event that is more than a keep-alive. */
   progress = 0;
-  readonly #onDelta: ((delta: Delta) => void) | undefined;
+  private readonly onDelta: ((delta: Delta) => void) | undefined;
 
   constructor(onDelta?: (delta: Delta) => void) {
-    this.#onDelta = onDelta;
+    this.onDelta = onDelta;
   }
 
   add(kind: Delta["kind"], text: string | null | undefined): void {
     if (!text) return;
     this[kind] += text;
     this.progress++;
-    this.#onDelta?.({ kind, text });
+    this.onDelta?.({ kind, text });
   }
 
   addCall(id: string | null | undefined, name: string | null | undefined): DraftCall {

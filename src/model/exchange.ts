@@ -31,43 +31,43 @@ export class Exchange {
   response: HttpResponse | undefined;
   /** Why it was aborted. The SDKs pass off an aborted stream as one that ended. */
   abortReason: unknown;
-  readonly #post: Post;
-  #posting: Posting | undefined;
-  #opening: Buffer[] | undefined = [];
+  private readonly post: Post;
+  private posting: Posting | undefined;
+  private opening: Buffer[] | undefined = [];
 
   constructor(post: Post) {
-    this.#post = post;
+    this.post = post;
   }
 
   /** The start of a response that held no events. */
   get otherText(): string {
-    return Buffer.concat(this.#opening ?? []).toString();
+    return Buffer.concat(this.opening ?? []).toString();
   }
 
   sawEvent(): void {
-    this.#opening = undefined;
+    this.opening = undefined;
   }
 
   /** A failure comes out of the reading. */
   send(body: Buffer): AsyncIterable<Buffer> {
-    if (!this.abortReason) this.#posting = this.#post(body);
-    this.#posting?.response.catch(() => {});
-    return this.#pieces();
+    if (!this.abortReason) this.posting = this.post(body);
+    this.posting?.response.catch(() => {});
+    return this.pieces();
   }
 
   abort(reason: unknown): void {
     this.abortReason ??= reason;
-    this.#posting?.abort();
+    this.posting?.abort();
   }
 
-  async *#pieces(): AsyncGenerator<Buffer> {
-    if (!this.#posting) return;
-    this.response = await this.#posting.response;
+  private async *pieces(): AsyncGenerator<Buffer> {
+    if (!this.posting) return;
+    this.response = await this.posting.response;
     const { body } = this.response;
     let bytes = 0;
     try {
       for await (const chunk of body.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
-        if (bytes < MAX_OPENING_BYTES) this.#opening?.push(chunk);
+        if (bytes < MAX_OPENING_BYTES) this.opening?.push(chunk);
         bytes += chunk.length;
         if (bytes > MAX_STREAM_BYTES) throw new StreamError("The reply does not end.");
         for (let start = 0, end = 0; start < chunk.length; start = end) {
@@ -81,7 +81,7 @@ export class Exchange {
       yield END_OF_EVENT;
     } finally {
       if (!body.destroyed) {
-        const timer = setTimeout(() => this.#posting?.abort(), DRAIN_MS).unref();
+        const timer = setTimeout(() => this.posting?.abort(), DRAIN_MS).unref();
         body
           .on("error", () => {})
           .once("close", () => clearTimeout(timer))

@@ -63,74 +63,69 @@ function impliedStatus(text: string): number {
 
 /** The faults of one endpoint. None of them holds its key, or a password from a URL. */
 export class Faults {
-  readonly #endpoint: Endpoint;
-  readonly #where: string;
+  private readonly endpoint: Endpoint;
+  private readonly where: string;
 
   constructor(endpoint: Endpoint, url: URL) {
-    this.#endpoint = endpoint;
+    this.endpoint = endpoint;
     const proxy = endpoint.proxyUrl ? ` (through the proxy ${new URL(endpoint.proxyUrl).origin})` : "";
-    this.#where = url.origin + url.pathname + proxy;
+    this.where = url.origin + url.pathname + proxy;
   }
 
   /** A response that is no event stream, or has a failing status. */
   ofResponse({ status, headers }: HttpResponse, text: string): FaultData {
-    const answered = `${this.#where} answered ${status}`;
-    if (status >= 400) return this.#ofRefusal(status, text, answered);
+    const answered = `${this.where} answered ${status}`;
+    if (status >= 400) return this.ofRefusal(status, text, answered);
     if (status >= 300) {
       const remedy = "Set baseUrl to the final address: a key is never sent after a redirect.";
-      return this.#fault("model_rejected", `${answered} with a redirect`, headers.location ?? "", remedy);
+      return this.fault("model_rejected", `${answered} with a redirect`, headers.location ?? "", remedy);
     }
-    if (reportOf(text)) return this.#ofRefusal(impliedStatus(text), text, answered);
+    if (reportOf(text)) return this.ofRefusal(impliedStatus(text), text, answered);
     if (text.trim() === "" || headers["content-type"]?.includes("event-stream")) return this.ofEarlyEnd();
-    return this.#fault(
-      "model_rejected",
-      `${answered}, but not with a streamed reply`,
-      wordsOf(text),
-      this.#urlRemedy(),
-    );
+    return this.fault("model_rejected", `${answered}, but not with a streamed reply`, wordsOf(text), this.urlRemedy());
   }
 
   ofError(error: unknown, response: HttpResponse | undefined): FaultData {
     if (error instanceof StreamError) {
       if (response && response.status >= 400) return this.ofResponse(response, error.message);
-      return this.#ofRefusal(impliedStatus(error.message), error.message, `${this.#where} failed during its reply`);
+      return this.ofRefusal(impliedStatus(error.message), error.message, `${this.where} failed during its reply`);
     }
     // A name with several addresses fails with a list of errors and no message.
     const first: unknown = error instanceof AggregateError ? error.errors[0] : error;
     const code = errnoOf(first) ?? "";
     const cause = messageOf(first).includes(code) ? messageOf(first) : `${messageOf(first)} (${code})`;
-    if (response) return this.#fault("model_unavailable", `The reply from ${this.#where} broke off`, cause, LATER);
-    const failed = `No answer from ${this.#where}`;
+    if (response) return this.fault("model_unavailable", `The reply from ${this.where} broke off`, cause, LATER);
+    const failed = `No answer from ${this.where}`;
     if (BAD_CERTIFICATE.test(code)) {
       const remedy = "If you trust this server, name its certificate authority's file in NODE_EXTRA_CA_CERTS.";
-      return this.#fault("model_rejected", failed, cause, remedy);
+      return this.fault("model_rejected", failed, cause, remedy);
     }
     if (/wrong version number|packet length too long/.test(cause)) {
-      return this.#fault("model_rejected", failed, "it does not speak TLS", "Try http:// in baseUrl.");
+      return this.fault("model_rejected", failed, "it does not speak TLS", "Try http:// in baseUrl.");
     }
-    const remedy = this.#endpoint.proxyUrl
+    const remedy = this.endpoint.proxyUrl
       ? "Check HTTPS_PROXY and HTTP_PROXY, or add the host to NO_PROXY."
       : "Start the model server, or correct baseUrl (RUNTIME_BASE_URL).";
-    return this.#fault("model_unavailable", failed, cause, remedy);
+    return this.fault("model_unavailable", failed, cause, remedy);
   }
 
   ofEarlyEnd(): FaultData {
-    const message = `The stream from ${this.#where} ended before the reply was complete.`;
+    const message = `The stream from ${this.where} ended before the reply was complete.`;
     return { code: "model_unavailable", message, remedy: LATER };
   }
 
   ofSilence(): FaultData {
-    const message = `The reply from ${this.#where} made no progress for ${this.#endpoint.idleMs / 1000} s.`;
+    const message = `The reply from ${this.where} made no progress for ${this.endpoint.idleMs / 1000} s.`;
     return { code: "model_unavailable", message, remedy: "If the model is only slow, raise limits.modelIdleSeconds." };
   }
 
-  #ofRefusal(status: number, text: string, what: string): FaultData {
-    const [code, remedy] = this.#diagnose(status, HTML.test(text) ? "" : text);
-    return this.#fault(code, what, wordsOf(text), remedy);
+  private ofRefusal(status: number, text: string, what: string): FaultData {
+    const [code, remedy] = this.diagnose(status, HTML.test(text) ? "" : text);
+    return this.fault(code, what, wordsOf(text), remedy);
   }
 
-  #diagnose(status: number, text: string): [FaultCode, string] {
-    const { model, apiKey, apiKeyEnv } = this.#endpoint;
+  private diagnose(status: number, text: string): [FaultCode, string] {
+    const { model, apiKey, apiKeyEnv } = this.endpoint;
     if (status === 402 || QUOTA.test(text)) {
       return ["model_quota", `Add credit or raise the limit for the key in ${apiKeyEnv}, then resume.`];
     }
@@ -158,7 +153,7 @@ export class Faults {
     if (status === 401 || (status === 403 && !/moderation|flagged/i.test(text)) || BAD_KEY.test(text)) {
       return ["model_auth", apiKey ? `Check the key in ${apiKeyEnv}.` : `No key was sent: set ${apiKeyEnv}.`];
     }
-    if (status === 404 || status === 405) return ["model_rejected", this.#urlRemedy()];
+    if (status === 404 || status === 405) return ["model_rejected", this.urlRemedy()];
     if (status === 408 || status === 409 || status >= 500) return ["model_unavailable", LATER];
     return [
       "model_rejected",
@@ -166,12 +161,12 @@ export class Faults {
     ];
   }
 
-  #urlRemedy(): string {
-    return `Check baseUrl (a missing or extra /v1 is common), and that the server speaks protocol "${this.#endpoint.protocol}".`;
+  private urlRemedy(): string {
+    return `Check baseUrl (a missing or extra /v1 is common), and that the server speaks protocol "${this.endpoint.protocol}".`;
   }
 
-  #fault(code: FaultCode, what: string, words: string, remedy: string): FaultData {
-    const { apiKey = "" } = this.#endpoint;
+  private fault(code: FaultCode, what: string, words: string, remedy: string): FaultData {
+    const { apiKey = "" } = this.endpoint;
     // Servers echo keys. A placeholder such as "x" is no secret, and hiding it would garble the text.
     const detail = oneLine(apiKey.length >= 6 ? words.replaceAll(apiKey, "[key]") : words, 600);
     return { code, message: `${what}: ${detail}${/[.!?…]$/.test(detail) ? "" : "."}`, remedy };

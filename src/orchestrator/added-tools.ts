@@ -23,27 +23,24 @@ export const namesAddedTools = ({ settings }: Setup): boolean =>
 
 /** Loads a crew's custom and MCP tools, and holds its servers until `close`. */
 export class ToolLoader {
-  readonly #closing = new AbortController();
-  #releaseServers?: () => Promise<void>;
+  private readonly closing = new AbortController();
+  private releaseServers?: () => Promise<void>;
 
   constructor(private readonly crew: Crew) {}
 
   /** What cannot be loaded is left out, with a notice. Rejects at once on `close`. */
   async load(given: readonly CustomTool[]): Promise<AddedTools> {
     const { added } = this.crew.setup;
-    const parts = await abortable(
-      Promise.all([added, this.#customTools(given), this.#mcpTools()]),
-      this.#closing.signal,
-    );
+    const parts = await abortable(Promise.all([added, this.customTools(given), this.mcpTools()]), this.closing.signal);
     return { tools: parts.flatMap(({ tools }) => tools), notices: parts.flatMap(({ notices }) => notices) };
   }
 
   async close(): Promise<void> {
-    this.#closing.abort();
-    await this.#releaseServers?.();
+    this.closing.abort();
+    await this.releaseServers?.();
   }
 
-  async #customTools(given: readonly CustomTool[]): Promise<AddedTools> {
+  private async customTools(given: readonly CustomTool[]): Promise<AddedTools> {
     const { loaded, profile } = this.crew.setup;
     const { adaptTool } = await import("../tools/custom-tool.ts");
     const added: AddedTools = { tools: [], notices: [] };
@@ -67,14 +64,14 @@ export class ToolLoader {
     return added;
   }
 
-  async #mcpTools(): Promise<AddedTools> {
+  private async mcpTools(): Promise<AddedTools> {
     const { crew } = this;
     const { loaded, settings } = crew.setup;
     if (Object.keys(settings.mcpServers).length === 0) return { tools: [], notices: [] };
     const { openServers } = await import("../mcp/open-servers.ts");
-    this.#closing.signal.throwIfAborted();
+    this.closing.signal.throwIfAborted();
     const servers = openServers(loaded, crew.services.launcher);
-    this.#releaseServers = servers.close;
+    this.releaseServers = servers.close;
     const { fitToWindow } = await import("../mcp/lookup-tools.ts");
     const reports = await Promise.all(
       [...servers.reports].map(([name, report]) => {

@@ -22,17 +22,17 @@ class AgentPolicy implements Policy {
   readonly mode: Mode;
   readonly worktree: Policy["worktree"];
   readonly splitsLoopback: boolean;
-  readonly #workspace: Workspace;
-  readonly #sandbox: Sandbox;
-  readonly #isReadOnly: boolean;
+  private readonly workspace: Workspace;
+  private readonly sandbox: Sandbox;
+  private readonly isReadOnly: boolean;
 
   constructor(workspace: Workspace, sandbox: Sandbox, isReadOnly: boolean) {
     this.mode = workspace.mode;
     this.worktree = workspace.worktree && { top: workspace.top, checkout: workspace.worktree.checkout };
     this.splitsLoopback = process.platform === "linux" && !workspace.ground.options.settings.sandbox.network;
-    this.#workspace = workspace;
-    this.#sandbox = sandbox;
-    this.#isReadOnly = isReadOnly;
+    this.workspace = workspace;
+    this.sandbox = sandbox;
+    this.isReadOnly = isReadOnly;
   }
 
   async judge(tool: string, access: Access): Promise<Verdict> {
@@ -41,47 +41,47 @@ class AgentPolicy implements Policy {
       clearance,
       unsafePart = "this call",
     }: Judgement = access.kind === "command"
-      ? await judgeCommand(this.#workspace, access, (await this.canConfine()) ? this.#sandbox : undefined)
-      : { objections: [this.#objection(tool, access)], clearance: { isSafe: isSafe(access), isConfined: false } };
-    if (this.#isReadOnly && !clearance.isSafe)
+      ? await judgeCommand(this.workspace, access, (await this.canConfine()) ? this.sandbox : undefined)
+      : { objections: [this.objection(tool, access)], clearance: { isSafe: isSafe(access), isConfined: false } };
+    if (this.isReadOnly && !clearance.isSafe)
       objections.push(deny(`${this.mode === "plan" ? PLAN : READ_ONLY}, and ${unsafePart} could change something.`));
     return verdictOf(objections, clearance);
   }
 
-  #objection(tool: string, access: Exclude<Access, { kind: "command" }>): Objection | undefined {
+  private objection(tool: string, access: Exclude<Access, { kind: "command" }>): Objection | undefined {
     switch (access.kind) {
       case "read":
       case "search":
-        return judgeRead(this.#workspace, access.path, { tool });
+        return judgeRead(this.workspace, access.path, { tool });
       case "write":
-        return judgeWrite(this.#workspace, access.path);
+        return judgeWrite(this.workspace, access.path);
       case "task":
-        return this.#judgeName("Task", access.agentType);
+        return this.judgeName("Task", access.agentType);
       case "fetch": {
         const host = hostOf(access.url);
         if (!host) return deny(`${access.url} is not a web address.`);
         if (isPrivateHost(host) && !this.namesHost(host)) {
           return deny(`${host} is a private address. Only the allow rule WebFetch(domain:${host}) opens it.`);
         }
-        return this.#judgeName("WebFetch", host, ask(`This contacts ${host}.`, `WebFetch(domain:${host})`));
+        return this.judgeName("WebFetch", host, ask(`This contacts ${host}.`, `WebFetch(domain:${host})`));
       }
       case "external": {
         const { origin, isReadOnly } = access;
-        if (this.#workspace.worktree && origin?.changesFiles && !isReadOnly) return deny(inWorktree(origin.server));
+        if (this.workspace.worktree && origin?.changesFiles && !isReadOnly) return deny(inWorktree(origin.server));
         const spelt = origin && `mcp__${origin.server}__${origin.tool}`;
-        return this.#judgeName(tool, spelt, ask(`No rule allows ${tool}.`, tool));
+        return this.judgeName(tool, spelt, ask(`No rule allows ${tool}.`, tool));
       }
       case "question": {
-        const objection = this.#judgeName(tool);
+        const objection = this.judgeName(tool);
         return objection?.decision === "deny" ? objection : ask("The agent has a question.");
       }
       case "own":
-        return this.#judgeName(tool, access.subject);
+        return this.judgeName(tool, access.subject);
     }
   }
 
-  #judgeName(tool: string, subject?: string, unlessAllowed?: Objection): Objection | undefined {
-    const { rules } = this.#workspace.ground;
+  private judgeName(tool: string, subject?: string, unlessAllowed?: Objection): Objection | undefined {
+    const { rules } = this.workspace.ground;
     const [denying, asking, allowing] = [rules.deny, rules.ask, rules.allow].map((list) =>
       list.find((rule) => coversName(rule, tool, subject)),
     );
@@ -92,42 +92,42 @@ class AgentPolicy implements Policy {
   }
 
   hides(path: string): boolean {
-    return isHidden(this.#workspace, path);
+    return isHidden(this.workspace, path);
   }
 
   namesHost(host: string): boolean {
-    const { allow } = this.#workspace.ground.rules;
+    const { allow } = this.workspace.ground.rules;
     return allow.some(({ tool, pattern }) => tool === "WebFetch" && pattern?.toLowerCase() === `domain:${host}`);
   }
 
   readOnly(): Policy {
-    return new AgentPolicy(this.#workspace, this.#sandbox, true);
+    return new AgentPolicy(this.workspace, this.sandbox, true);
   }
 
   at(root: string, worktree?: Worktree): Policy {
-    return new AgentPolicy(new Workspace(this.#workspace.ground, root, worktree), this.#sandbox, this.#isReadOnly);
+    return new AgentPolicy(new Workspace(this.workspace.ground, root, worktree), this.sandbox, this.isReadOnly);
   }
 
   async canConfine(): Promise<boolean> {
-    return this.mode === "auto" && this.#sandbox.isAvailable();
+    return this.mode === "auto" && this.sandbox.isAvailable();
   }
 
   hasSandbox(): Promise<boolean> {
-    return this.#sandbox.isAvailable();
+    return this.sandbox.isAvailable();
   }
 
   describeSandbox(): string | undefined {
-    if (this.mode !== "auto" || !this.#sandbox.installedProgram) return undefined;
-    const network = this.#workspace.ground.options.settings.sandbox.network ? "" : " with no network";
+    if (this.mode !== "auto" || !this.sandbox.installedProgram) return undefined;
+    const network = this.workspace.ground.options.settings.sandbox.network ? "" : " with no network";
     return `Commands run in a sandbox${network}. They can write in this folder, and in $TMPDIR, which file tools cannot see. Git can only read: no add, commit, stash or checkout.`;
   }
 
   confine(command: Command): Promise<Command> {
-    return this.#sandbox.confine(this.#workspace, command);
+    return this.sandbox.confine(this.workspace, command);
   }
 
   explainBlock(result: CommandResult): string | undefined {
-    return explainBlock(this.#workspace, result);
+    return explainBlock(this.workspace, result);
   }
 }
 

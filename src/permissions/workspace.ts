@@ -43,8 +43,8 @@ export class Ground {
   readonly pathRules: Record<RuleList, PathRule[]>;
   readonly stateFolders: string[];
   readonly additionalFolders: string[];
-  #credentials?: string[];
-  #startupFiles?: string[];
+  private knownCredentials?: string[];
+  private knownStartupFiles?: string[];
 
   constructor(options: PolicyOptions) {
     const { allow, ask, deny, additionalDirectories } = options.settings.permissions;
@@ -67,18 +67,21 @@ export class Ground {
   }
 
   get credentials(): string[] {
-    this.#credentials ??= CREDENTIALS.map((name) => destinationOf(join(this.home, name)));
-    return this.#credentials;
+    this.knownCredentials ??= CREDENTIALS.map((name) => destinationOf(join(this.home, name)));
+    return this.knownCredentials;
   }
 
   /** Files that govern the agent or run later, and whose names do not say so. */
   get startupFiles(): string[] {
     const { configFile } = this.options;
-    this.#startupFiles ??= [...STARTUP_FILES.map((name) => join(this.home, name)), ...(configFile ? [configFile] : [])]
+    this.knownStartupFiles ??= [
+      ...STARTUP_FILES.map((name) => join(this.home, name)),
+      ...(configFile ? [configFile] : []),
+    ]
       // A project's `.claude` may be a link to a folder of any name.
       .concat([".runtime", ".claude", ".mcp.json"].map((name) => join(this.project, name)))
       .map((path) => destinationOf(resolve(this.project, path)));
-    return this.#startupFiles;
+    return this.knownStartupFiles;
   }
 }
 

@@ -90,14 +90,14 @@ export class SharedBudget extends Budget {
   private readonly id = randomId() + randomId();
   private count = 0;
   /** By all workers, when Redis last said. */
-  private used: Amounts = [0, 0];
+  private usedByAll: Amounts = [0, 0];
 
   constructor(
-    private readonly limits: BudgetLimits,
+    private readonly batchLimits: BudgetLimits,
     private readonly board: Board,
     private readonly workerId: string,
   ) {
-    super(limits, NO_USAGE);
+    super(batchLimits, NO_USAGE);
   }
 
   override charge(usage: Usage): void {
@@ -106,7 +106,7 @@ export class SharedBudget extends Budget {
   }
 
   override async reserve(claim: WorstCase, signal: AbortSignal, onWait: () => void): Promise<Reservation> {
-    const { board, limits } = this;
+    const { board, batchLimits: limits } = this;
     if (!this.isLimited) return super.reserve(claim, signal, onWait);
     const id = `${this.id}.${this.count++}`;
     const release = (): void => void board.run(`${COMMON} release(ARGV[1])`, id).catch(() => {});
@@ -115,14 +115,14 @@ export class SharedBudget extends Budget {
     try {
       for (;;) {
         // What it could have if it were alone. Redis then says whether the others leave room for that.
-        const alone = await new Budget(limits, usageOf(this.used)).reserve(claim, signal, onWait);
+        const alone = await new Budget(limits, usageOf(this.usedByAll)).reserve(claim, signal, onWait);
         const worst = [Math.floor(alone.reserved.usd * NANO), alone.reserved.tokens];
         const held = JSON.stringify({ worst, prompt, pulse: pulseKey(this.workerId) });
         const used = await abortable(board.run<Amounts | null>(RESERVE, id, held, ceilings), signal);
         if (!used) return { ...alone, release };
         onWait();
-        if (used.join() === this.used.join()) await abortable(sleep(RETRY_MS * (0.5 + Math.random())), signal);
-        this.used = used;
+        if (used.join() === this.usedByAll.join()) await abortable(sleep(RETRY_MS * (0.5 + Math.random())), signal);
+        this.usedByAll = used;
       }
     } catch (error) {
       release();

@@ -22,40 +22,40 @@ interface Job {
 
 /** One agent's background commands. They end with the rest of its processes, in `Launcher.endOwnedBy`. */
 export class Jobs {
-  readonly #launcher: Launcher;
-  readonly #owner: string;
-  readonly #jobs = new Map<string, Job>();
-  #lastNumber = 0;
+  private readonly launcher: Launcher;
+  private readonly owner: string;
+  private readonly jobs = new Map<string, Job>();
+  private lastNumber = 0;
 
   constructor(launcher: Launcher, owner: string) {
-    this.#launcher = launcher;
-    this.#owner = owner;
+    this.launcher = launcher;
+    this.owner = owner;
   }
 
   running(): { id: string; command: string }[] {
-    return [...this.#jobs].filter(([, job]) => !job.outcome).map(([id, { command }]) => ({ id, command }));
+    return [...this.jobs].filter(([, job]) => !job.outcome).map(([id, { command }]) => ({ id, command }));
   }
 
   /** `text` is the command as the model wrote it. Returns the job's id. */
   start(text: string, command: Command): string {
-    if (this.#jobs.size === MAX_JOBS) this.#forgetOldestEnded();
-    const process = this.#launcher.start({ ...command, owner: this.#owner });
+    if (this.jobs.size === MAX_JOBS) this.forgetOldestEnded();
+    const process = this.launcher.start({ ...command, owner: this.owner });
     const settle = (outcome: CommandResult | Error): void => {
       job.outcome = outcome;
     };
     const job: Job = { command: text, process, ended: process.result.then(settle, settle) };
-    const id = `job-${++this.#lastNumber}`;
-    this.#jobs.set(id, job);
+    const id = `job-${++this.lastNumber}`;
+    this.jobs.set(id, job);
     return id;
   }
 
   /** Resolves when the job has exited. */
   ended(id: string): Promise<void> {
-    return this.#find(id).ended;
+    return this.find(id).ended;
   }
 
   async report(id: string): Promise<JobReport> {
-    const job = this.#find(id);
+    const job = this.find(id);
     const output = await job.process.takeOutput();
     const { outcome } = job;
     if (outcome instanceof Error) throw refusal(`${id}: ${describeFault(faultData(outcome))}`, "");
@@ -65,21 +65,21 @@ export class Jobs {
   }
 
   async stop(id: string): Promise<void> {
-    const job = this.#find(id);
+    const job = this.find(id);
     await job.process.end();
     await job.ended;
   }
 
-  #find(id: string): Job {
-    const job = this.#jobs.get(id);
+  private find(id: string): Job {
+    const job = this.jobs.get(id);
     if (job) return job;
     const ids = this.running().map((running) => running.id);
     throw refusal(`You have no job ${id}; jobs do not survive a restart.`, `Running now: ${ids.join(", ") || "none"}.`);
   }
 
-  #forgetOldestEnded(): void {
-    const [id] = [...this.#jobs].find(([, job]) => job.outcome) ?? [];
+  private forgetOldestEnded(): void {
+    const [id] = [...this.jobs].find(([, job]) => job.outcome) ?? [];
     if (!id) throw refusal(`You already have ${MAX_JOBS} jobs running.`, "Stop one with KillShell.");
-    this.#jobs.delete(id);
+    this.jobs.delete(id);
   }
 }

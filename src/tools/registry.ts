@@ -78,34 +78,34 @@ async function runTool(tool: Tool, input: unknown, context: ToolContext): Promis
 
 /** The tools that one agent may call. */
 export class Toolset {
-  readonly #given: readonly Tool[];
-  readonly #tools: ReadonlyMap<string, Tool>;
+  private readonly given: readonly Tool[];
+  private readonly tools: ReadonlyMap<string, Tool>;
   readonly specs: ToolSpec[];
   readonly names: string[];
 
   constructor(tools: readonly Tool[]) {
     const hidden = tools.filter((tool) => tool.offeredThrough);
     const offered = [...tools.filter((tool) => !tool.offeredThrough), ...(hidden[0]?.offeredThrough?.(hidden) ?? [])];
-    this.#given = tools;
-    this.#tools = new Map([...offered, ...hidden].map((tool) => [tool.name, tool]));
+    this.given = tools;
+    this.tools = new Map([...offered, ...hidden].map((tool) => [tool.name, tool]));
     this.specs = offered.map(specOf);
     this.names = offered.map(({ name }) => name);
   }
 
   filter(keep: (name: string) => boolean): Toolset {
-    return new Toolset(this.#given.filter(({ name }) => keep(name)));
+    return new Toolset(this.given.filter(({ name }) => keep(name)));
   }
 
   /** The call that is really meant, so that rules, hooks and people see the same whichever way a tool is offered. */
   forwarded(call: ToolCall): Pick<ToolCall, "name" | "input"> | undefined {
-    const tool = this.#tools.get(call.name);
+    const tool = this.tools.get(call.name);
     const parsed = tool?.forwards && parse(tool, call.input);
     return parsed?.success ? tool?.forwards?.(parsed.data) : undefined;
   }
 
   /** A call that cannot run is answered at once, with an error that the model can act on. */
   prepare(call: ToolCall, caller: Caller): PreparedCall | ToolResult {
-    const tool = this.#tools.get(call.name);
+    const tool = this.tools.get(call.name);
     if (!tool)
       return failure(`You have no tool named "${oneLine(call.name, 100)}". Yours are: ${this.names.join(", ")}.`);
     if (call.malformed) return failure(call.malformed);

@@ -20,11 +20,11 @@ const LONGEST_HOLD_MS = 60_000;
 export class Estimate {
   base = Infinity;
   value = Infinity;
-  #trust = TRUST.doubtful;
-  #holdMs = 0;
-  #holdRequests = 0;
-  #doublingMs = 0;
-  #doublings = 0;
+  private trust = TRUST.doubtful;
+  private holdMs = 0;
+  private holdRequests = 0;
+  private doublingMs = 0;
+  private doublings = 0;
 
   get hasRisen(): boolean {
     return this.value > this.base;
@@ -33,19 +33,19 @@ export class Estimate {
   /** A limit counted over a long `periodMs` is slow to show that it was passed, so the rise is slower too. */
   set(base: number, trust: Trust, pauseMs: number, periodMs = 0): void {
     this.base = this.value = base;
-    this.#trust = TRUST[trust];
-    this.#holdMs = Math.min(this.#trust.holdPauses * pauseMs, LONGEST_HOLD_MS);
-    this.#holdRequests = this.#trust.holdRequests;
-    this.#doublingMs = this.#trust.doublingMs * Math.max(1, periodMs / 4000);
-    this.#doublings = 0;
+    this.trust = TRUST[trust];
+    this.holdMs = Math.min(this.trust.holdPauses * pauseMs, LONGEST_HOLD_MS);
+    this.holdRequests = this.trust.holdRequests;
+    this.doublingMs = this.trust.doublingMs * Math.max(1, periodMs / 4000);
+    this.doublings = 0;
   }
 
   /** One more request went at this limit, `elapsedMs` after the one before. */
   press(elapsedMs: number): void {
-    this.#holdMs -= elapsedMs;
-    this.#holdRequests -= 1;
-    if (this.#holdMs > 0 || this.#holdRequests > 0) return;
-    this.#doublings += Math.min(elapsedMs / this.#doublingMs, 1 / this.#trust.doublingRequests);
-    this.value = this.base * (1 + FIRST_RISE * (2 ** this.#doublings - 1));
+    this.holdMs -= elapsedMs;
+    this.holdRequests -= 1;
+    if (this.holdMs > 0 || this.holdRequests > 0) return;
+    this.doublings += Math.min(elapsedMs / this.doublingMs, 1 / this.trust.doublingRequests);
+    this.value = this.base * (1 + FIRST_RISE * (2 ** this.doublings - 1));
   }
 }

@@ -53,28 +53,28 @@ export interface Permit {
 
 /** One agent's way to its model: its own retries, then its budget, then the endpoint's governor. */
 export class Lane {
-  readonly #governor: Governor;
-  readonly #options: LaneOptions;
-  #failures = 0;
-  #refusals = 0;
-  #retryAt = 0;
+  private readonly governor: Governor;
+  private readonly options: LaneOptions;
+  private failures = 0;
+  private refusals = 0;
+  private retryAt = 0;
 
   constructor(governor: Governor, options: LaneOptions) {
-    this.#governor = governor;
-    this.#options = options;
+    this.governor = governor;
+    this.options = options;
   }
 
   /** Rejects with the signal's reason, with `budget_spent`, or with a fault that stopped the key during the wait. */
   async admit(request: PermitRequest): Promise<Permit> {
-    const { budget, isInteractive, settings } = this.#options;
+    const { budget, isInteractive, settings } = this.options;
     const { signal, onWait } = request;
-    const earlierStop = this.#governor.stop;
+    const earlierStop = this.governor.stop;
     let reservation: Reservation | undefined;
     try {
-      if (this.#failures > 0) await this.#backOff(request);
-      if (budget.isLimited) reservation = await this.#reserve(request);
+      if (this.failures > 0) await this.backOff(request);
+      if (budget.isLimited) reservation = await this.reserve(request);
       signal.throwIfAborted();
-      if (this.#governor.stop !== earlierStop) throw this.#governor.stop;
+      if (this.governor.stop !== earlierStop) throw this.governor.stop;
       const { rateLimits, limits } = settings;
       const ask = {
         tokens: request.inputTokens,
@@ -83,20 +83,20 @@ export class Lane {
         retries: limits.modelRetries,
         at: performance.now(),
       };
-      const slot = await this.#governor.acquire(ask, signal, onWait);
+      const slot = await this.governor.acquire(ask, signal, onWait);
       return {
         maxOutputTokens: reservation?.outputTokens ?? request.maxOutputTokens,
-        settle: (attempt) => this.#settle(attempt, slot, reservation),
+        settle: (attempt) => this.settle(attempt, slot, reservation),
       };
     } catch (error) {
       reservation?.release();
-      this.#failures = this.#refusals = 0;
+      this.failures = this.refusals = 0;
       throw error;
     }
   }
 
-  async #backOff({ signal, onWait }: PermitRequest): Promise<void> {
-    const waitMs = this.#retryAt - performance.now();
+  private async backOff({ signal, onWait }: PermitRequest): Promise<void> {
+    const waitMs = this.retryAt - performance.now();
     if (waitMs <= 0) return;
     onWait("retry");
     let timer: NodeJS.Timeout | undefined;
@@ -106,35 +106,41 @@ export class Lane {
     await abortable(elapsed, signal).finally(() => clearTimeout(timer));
   }
 
-  #reserve({ inputTokens, inputTokensBound, maxOutputTokens, signal, onWait }: PermitRequest): Promise<Reservation> {
-    const { endpoint, facts, budget } = this.#options;
+  private reserve({
+    inputTokens,
+    inputTokensBound,
+    maxOutputTokens,
+    signal,
+    onWait,
+  }: PermitRequest): Promise<Reservation> {
+    const { endpoint, facts, budget } = this.options;
     const outputTokens = maxOutputTokens ?? endpoint.maxOutputTokens ?? usualOutputTokens(endpoint, facts, inputTokens);
     const claim = { endpoint, facts, inputTokens: inputTokensBound, outputTokens };
     return budget.reserve(claim, signal, () => onWait("budget"));
   }
 
-  #settle(attempt: Attempt, slot: Slot, reservation: Reservation | undefined): Settlement {
-    const { budget, facts } = this.#options;
+  private settle(attempt: Attempt, slot: Slot, reservation: Reservation | undefined): Settlement {
+    const { budget, facts } = this.options;
     const usage = attempt.tokens ? priced(attempt.tokens, facts.price) : NO_USAGE;
     budget.charge(usage);
     reservation?.release();
-    const pause = this.#governor.release(slot, attempt);
+    const pause = this.governor.release(slot, attempt);
     if (attempt.ok) {
-      this.#failures = this.#refusals = 0;
+      this.failures = this.refusals = 0;
       const cut = attempt.finish === "length" ? reservation?.shortfall : undefined;
       return cut ? { usage, fault: faultData(cut) } : { usage };
     }
-    const retryInMs = pause instanceof Fault ? undefined : this.#retryInMs(attempt.fault, pause);
+    const retryInMs = pause instanceof Fault ? undefined : this.retryInMs(attempt.fault, pause);
     if (retryInMs !== undefined) return { usage, retryInMs: Math.ceil(retryInMs) };
-    this.#failures = this.#refusals = 0;
+    this.failures = this.refusals = 0;
     return { usage, fault: pause instanceof Fault ? faultData(pause) : attempt.fault };
   }
 
-  #retryInMs({ code }: FaultData, pauseMs: number): number | undefined {
-    if (code === "model_rate_limited") return ++this.#refusals < MOST_REFUSALS ? pauseMs : undefined;
-    if (code !== "model_unavailable" || ++this.#failures > this.#options.settings.limits.modelRetries) return undefined;
-    const waitMs = Math.max(pauseMs, backOffMs(this.#failures));
-    this.#retryAt = performance.now() + waitMs;
+  private retryInMs({ code }: FaultData, pauseMs: number): number | undefined {
+    if (code === "model_rate_limited") return ++this.refusals < MOST_REFUSALS ? pauseMs : undefined;
+    if (code !== "model_unavailable" || ++this.failures > this.options.settings.limits.modelRetries) return undefined;
+    const waitMs = Math.max(pauseMs, backOffMs(this.failures));
+    this.retryAt = performance.now() + waitMs;
     return waitMs;
   }
 }

@@ -23,46 +23,45 @@ export type Mark = Record<Unit, number> & { at: number };
 
 /** The limits that somebody has spelled out: the user in `rateLimits`, the provider in its headers. */
 export class StatedLimits {
-  readonly #sent = { requests: 0, tokens: 0 };
-  readonly #dueAt = { requests: -Infinity, tokens: -Infinity };
-  readonly #windows: Partial<Record<Unit, RateWindow & { mark: Mark }>> = {};
+  private readonly sent = { requests: 0, tokens: 0 };
+  private readonly dueAt = { requests: -Infinity, tokens: -Infinity };
+  private readonly windows: Partial<Record<Unit, RateWindow & { mark: Mark }>> = {};
 
   readyAt({ tokens, rateLimits }: Demand): number {
     return Math.max(
-      rateLimits.requestsPerMinute ? this.#dueAt.requests : -Infinity,
-      rateLimits.tokensPerMinute ? this.#dueAt.tokens : -Infinity,
-      this.#windowAllowsAt("requests", 1),
-      this.#windowAllowsAt("tokens", tokens),
+      rateLimits.requestsPerMinute ? this.dueAt.requests : -Infinity,
+      rateLimits.tokensPerMinute ? this.dueAt.tokens : -Infinity,
+      this.windowAllowsAt("requests", 1),
+      this.windowAllowsAt("tokens", tokens),
     );
   }
 
   send({ tokens, rateLimits: { requestsPerMinute, tokensPerMinute } }: Demand, now: number): Mark {
-    const due = this.#dueAt;
+    const due = this.dueAt;
     if (requestsPerMinute) due.requests = paced(due.requests, now, MINUTE_MS / requestsPerMinute);
     if (tokensPerMinute) due.tokens = paced(due.tokens, now, (tokens * MINUTE_MS) / tokensPerMinute);
-    this.#sent.requests += 1;
-    this.#sent.tokens += tokens;
-    return { requests: this.#sent.requests, tokens: this.#sent.tokens, at: now };
+    this.sent.requests += 1;
+    this.sent.tokens += tokens;
+    return { requests: this.sent.requests, tokens: this.sent.tokens, at: now };
   }
 
   /** Replaces the estimate with what the request really took, and takes in its headers unless newer ones have come. */
   settle({ tokens, rateLimits }: Demand, mark: Mark, usedTokens: number, headers: RateHeaders | undefined): void {
     if (rateLimits.tokensPerMinute)
-      this.#dueAt.tokens += ((usedTokens - tokens) * MINUTE_MS) / rateLimits.tokensPerMinute;
+      this.dueAt.tokens += ((usedTokens - tokens) * MINUTE_MS) / rateLimits.tokensPerMinute;
     if (!headers) return;
     for (const unit of UNITS) {
       const window = headers[unit];
-      if (window && mark.requests > (this.#windows[unit]?.mark.requests ?? 0))
-        this.#windows[unit] = { ...window, mark };
+      if (window && mark.requests > (this.windows[unit]?.mark.requests ?? 0)) this.windows[unit] = { ...window, mark };
     }
   }
 
   /** Headers tell of the moment when their request arrived: what went since comes off, and the rest refills evenly. */
-  #windowAllowsAt(unit: Unit, cost: number): number {
-    const window = this.#windows[unit];
+  private windowAllowsAt(unit: Unit, cost: number): number {
+    const window = this.windows[unit];
     if (!window) return -Infinity;
     const { limit = 0, remaining, resetMs, mark } = window;
-    const lacking = this.#sent[unit] - mark[unit] + cost - remaining;
+    const lacking = this.sent[unit] - mark[unit] + cost - remaining;
     if (lacking <= 0) return -Infinity;
     // After a minute a request goes anyway: it is served, or its refusal says how long the wait really is.
     return mark.at + Math.min(MINUTE_MS, resetMs * Math.min(1, lacking / Math.max(1, limit - remaining)));

@@ -9,23 +9,23 @@ const sizeOf = (modelRequests: number | "auto"): number => (modelRequests === "a
 
 /** All of a host's model traffic: one governor for each base URL and key. */
 export class ModelTraffic {
-  #size: number;
-  readonly #servesSessions: boolean;
-  readonly #endpoints = new Map<string, { baseUrl: string; governor: Governor }>();
+  private size: number;
+  private readonly servesSessions: boolean;
+  private readonly endpoints = new Map<string, { baseUrl: string; governor: Governor }>();
 
   /** A host that `servesSessions` keeps slots free of batches, for sessions that may come. */
   constructor(modelRequests: number | "auto", servesSessions = false) {
-    this.#servesSessions = servesSessions;
-    this.#size = sizeOf(modelRequests);
+    this.servesSessions = servesSessions;
+    this.size = sizeOf(modelRequests);
   }
 
   resize(modelRequests: number | "auto"): void {
-    this.#size = sizeOf(modelRequests);
-    for (const { governor } of this.#endpoints.values()) governor.resize(this.#size);
+    this.size = sizeOf(modelRequests);
+    for (const { governor } of this.endpoints.values()) governor.resize(this.size);
   }
 
   snapshot(): EndpointSnapshot[] {
-    return [...this.#endpoints.values()].map(({ baseUrl, governor }) => ({ baseUrl, ...governor.snapshot() }));
+    return [...this.endpoints.values()].map(({ baseUrl, governor }) => ({ baseUrl, ...governor.snapshot() }));
   }
 
   lane(options: LaneOptions): Lane {
@@ -34,8 +34,8 @@ export class ModelTraffic {
 
   governorOf({ baseUrl, apiKey = "" }: LaneOptions["endpoint"]): Governor {
     const key = `${baseUrl} ${apiKey}`;
-    const known = this.#endpoints.get(key) ?? { baseUrl, governor: new Governor(this.#size, this.#servesSessions) };
-    this.#endpoints.set(key, known);
+    const known = this.endpoints.get(key) ?? { baseUrl, governor: new Governor(this.size, this.servesSessions) };
+    this.endpoints.set(key, known);
     return known.governor;
   }
 }

@@ -44,67 +44,67 @@ function placeOf(workspace: Workspace, setting: string): string {
 
 class Planner {
   readonly layout: Layout = { writable: [], readOnly: [], guarded: [], hidden: [], pinned: [], watched: [] };
-  readonly #workspace: Workspace;
+  private readonly workspace: Workspace;
   /** The workspace and the folders that settings add to it. */
-  readonly #own: string[];
+  private readonly own: string[];
   /** What the sandbox settings name. */
-  readonly #opened: string[];
+  private readonly opened: string[];
   /** What a running command may have planted. It goes when that one ends, and must not be taken for the real thing. */
-  readonly #unsettled: Watched[];
+  private readonly unsettled: Watched[];
 
   constructor(workspace: Workspace) {
     const { ground, worktree } = workspace;
     const { readablePaths, writablePaths } = ground.options.settings.sandbox;
     const readable = readablePaths.map((path) => placeOf(workspace, path));
     const writable = writablePaths.map((path) => placeOf(workspace, path)).filter((path) => !workspace.holds(path));
-    this.#workspace = workspace;
-    this.#unsettled = watchedIn(ground.stateFolders[0] ?? "", workspace.top).filter(({ isRunning }) => isRunning);
-    this.#opened = [...readable, ...writable].filter(
+    this.workspace = workspace;
+    this.unsettled = watchedIn(ground.stateFolders[0] ?? "", workspace.top).filter(({ isRunning }) => isRunning);
+    this.opened = [...readable, ...writable].filter(
       (path) => !workspace.isState(path) && !workspace.ruleFor("deny", ["Read"], path),
     );
-    this.#own = [...workspace.folders, ...writable].filter(
+    this.own = [...workspace.folders, ...writable].filter(
       (path) => !workspace.isCheckout(path) && !workspace.isState(path) && entryAt(path),
     );
 
-    for (const folder of this.#own) {
+    for (const folder of this.own) {
       const isRestricted = workspace.restriction(["Edit"], `${folder}/`);
       (isRestricted ? this.layout.readOnly : this.layout.writable).push(folder);
     }
     if (worktree) this.layout.readOnly.push(worktree.checkout, worktree.gitFolder);
-    this.layout.readOnly.push(...this.#opened.filter((path) => !this.#isOwn(path)));
+    this.layout.readOnly.push(...this.opened.filter((path) => !this.isOwn(path)));
   }
 
-  #isOwn(path: string): boolean {
-    return this.#own.some((folder) => isInside(folder, path));
+  private isOwn(path: string): boolean {
+    return this.own.some((folder) => isInside(folder, path));
   }
 
-  #pinParents(path: string): void {
-    for (let folder = dirname(path); this.#isOwn(folder) && !this.#own.includes(folder); folder = dirname(folder)) {
+  private pinParents(path: string): void {
+    for (let folder = dirname(path); this.isOwn(folder) && !this.own.includes(folder); folder = dirname(folder)) {
       this.layout.pinned.push(folder);
     }
   }
 
   /** Keeps a path as it is, even if that is absent. */
   guard(path: string): void {
-    if (!this.#isOwn(path) || this.#own.some((folder) => isInside(path, folder))) return;
+    if (!this.isOwn(path) || this.own.some((folder) => isInside(path, folder))) return;
     const [real, target] = [destinationOf(path), linkTarget(path)];
-    const unsettled = this.#unsettled.find((watched) => watched.path === path);
+    const unsettled = this.unsettled.find((watched) => watched.path === path);
     if (unsettled) this.layout.watched.push(unsettled);
     else if (target || (!entryAt(path) && real === path && entryAt(dirname(path))))
       this.layout.watched.push({ path, target });
-    if (entryAt(real) && this.#isOwn(real)) this.layout.guarded.push(real);
-    this.#pinParents(path);
-    this.#pinParents(real);
+    if (entryAt(real) && this.isOwn(real)) this.layout.guarded.push(real);
+    this.pinParents(path);
+    this.pinParents(real);
   }
 
   hide(path: string): void {
     const real = destinationOf(path);
-    if (!this.#opened.includes(path) && !this.#opened.includes(real)) this.layout.hidden.push(real);
+    if (!this.opened.includes(path) && !this.opened.includes(real)) this.layout.hidden.push(real);
   }
 
   /** For a path that is known by its name, and not found by looking. */
   hideIfSecret(path: string): void {
-    if (isHidden(this.#workspace, isFolder(path) ? `${path}/` : path)) this.hide(path);
+    if (isHidden(this.workspace, isFolder(path) ? `${path}/` : path)) this.hide(path);
   }
 }
 

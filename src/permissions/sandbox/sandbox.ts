@@ -39,39 +39,39 @@ interface Room {
 
 /** Confines the commands of one policy and of those derived from it. Does nothing until it is first needed. */
 export class Sandbox {
-  readonly #project: Workspace;
-  readonly #stateFolder: string;
-  readonly #rooms = new WeakMap<Workspace, Room>();
-  readonly #sharedSurveys = new Map<string, { at: number; findings: Promise<Finding[]> }>();
-  #program?: Promise<string | undefined>;
+  private readonly project: Workspace;
+  private readonly stateFolder: string;
+  private readonly rooms = new WeakMap<Workspace, Room>();
+  private readonly sharedSurveys = new Map<string, { at: number; findings: Promise<Finding[]> }>();
+  private program?: Promise<string | undefined>;
 
   constructor(project: Workspace) {
-    this.#project = project;
-    this.#stateFolder = project.ground.stateFolders[0] ?? "";
+    this.project = project;
+    this.stateFolder = project.ground.stateFolders[0] ?? "";
   }
 
   async isAvailable(): Promise<boolean> {
-    this.#program ??= this.#findProgram();
-    return (await this.#program) !== undefined;
+    this.program ??= this.findProgram();
+    return (await this.program) !== undefined;
   }
 
   /** Found without running it, so it may yet fail to work. */
   get installedProgram(): string | undefined {
     if (IS_MAC) return SANDBOX_EXEC;
-    return (this.#project.ground.options.env.PATH ?? "")
+    return (this.project.ground.options.env.PATH ?? "")
       .split(":")
       .filter(isAbsolute)
       .map((folder) => join(folder, "bwrap"))
-      .find((path) => entryAt(path) && !this.#project.holds(destinationOf(path)));
+      .find((path) => entryAt(path) && !this.project.holds(destinationOf(path)));
   }
 
-  async #findProgram(): Promise<string | undefined> {
-    const { launcher } = this.#project.ground.options;
+  private async findProgram(): Promise<string | undefined> {
+    const { launcher } = this.project.ground.options;
     const program = this.installedProgram;
     if (!program || working.has(program)) return program;
     const empty = { writable: [], readOnly: [], guarded: [], hidden: [], pinned: [], watched: [] };
     const argv = IS_MAC
-      ? inSeatbelt(empty, this.#stateFolder, false, ["/usr/bin/true"])
+      ? inSeatbelt(empty, this.stateFolder, false, ["/usr/bin/true"])
       : [program, ...ISOLATION, "/bin/sh", "-c", ":"];
     const result = await launcher.run({ argv, cwd: "/", env: {}, ...CHORE }).catch(() => undefined);
     if (result?.exitCode !== 0) return undefined;
@@ -80,16 +80,16 @@ export class Sandbox {
   }
 
   async confine(workspace: Workspace, command: Command): Promise<Command> {
-    const program = (await this.isAvailable()) && (await this.#program);
+    const program = (await this.isAvailable()) && (await this.program);
     if (!program) {
       throw new Fault("tool_failed", "The command was not run, because there is no sandbox to run it in.", {
         remedy: "Install bubblewrap, and check that `bwrap --unshare-all --ro-bind / / true` works.",
       });
     }
     const { ground, worktree } = workspace;
-    const room = this.#rooms.get(workspace) ?? { scratch: makeScratch(this.#stateFolder, workspace.top) };
-    this.#rooms.set(workspace, room);
-    const layout = await layoutOf(workspace, (folder) => this.#sharedSurvey(folder));
+    const room = this.rooms.get(workspace) ?? { scratch: makeScratch(this.stateFolder, workspace.top) };
+    this.rooms.set(workspace, room);
+    const layout = await layoutOf(workspace, (folder) => this.sharedSurvey(folder));
     const temp = join(room.scratch, "tmp");
     const hasNetwork = ground.options.settings.sandbox.network;
     const TMPDIR = IS_MAC ? temp : "/tmp";
@@ -109,27 +109,27 @@ export class Sandbox {
         ...(hasNetwork ? [destinationOf("/etc/resolv.conf")] : []),
       ],
       replaced: [],
-      setAsideFolder: setAsideFolder(this.#stateFolder, workspace.top),
+      setAsideFolder: setAsideFolder(this.stateFolder, workspace.top),
       watchList: join(room.scratch, WATCH_LIST),
       cwd: command.cwd,
     };
-    const replaced = await this.#indexWithoutHidden(workspace, room, program, enclosure);
+    const replaced = await this.indexWithoutHidden(workspace, room, program, enclosure);
     const argv = inBubblewrap(program, { ...enclosure, replaced }, command.argv);
     return { ...command, env, argv, graceMs: TIDYING_MS };
   }
 
   /** Hundreds of tasks share one checkout. */
-  #sharedSurvey(folder: string): Promise<Finding[]> {
-    let shared = this.#sharedSurveys.get(folder);
+  private sharedSurvey(folder: string): Promise<Finding[]> {
+    let shared = this.sharedSurveys.get(folder);
     if (!shared || performance.now() - shared.at > SHARED_SURVEY_MS) {
-      shared = { at: performance.now(), findings: surveyForSandbox(this.#project, folder) };
-      this.#sharedSurveys.set(folder, shared);
+      shared = { at: performance.now(), findings: surveyForSandbox(this.project, folder) };
+      this.sharedSurveys.set(folder, shared);
     }
     return shared.findings;
   }
 
   /** A copy of git's index that tells it to pass over the hidden files, made again when either changes. */
-  async #indexWithoutHidden(
+  private async indexWithoutHidden(
     workspace: Workspace,
     room: Room,
     bwrap: string,
@@ -167,6 +167,6 @@ export class Sandbox {
   }
 
   async close(): Promise<void> {
-    if (this.#program) await pruneScratch(this.#stateFolder);
+    if (this.program) await pruneScratch(this.stateFolder);
   }
 }

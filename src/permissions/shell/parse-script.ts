@@ -64,22 +64,22 @@ function either(first: Places, second: Places): Places {
 
 class Reader {
   readonly script: Script = { steps: [], redirects: [], isOpaque: false, isIntricate: false, hasLoop: false };
-  readonly #env: Environment;
+  private readonly env: Environment;
 
   constructor(env: Environment) {
-    this.#env = env;
+    this.env = env;
   }
 
-  #argsOf = (word: Parameters<typeof argsOf>[0]): Arg[] => argsOf(word, this.#env.HOME ?? "~");
+  private argsOf = (word: Parameters<typeof argsOf>[0]): Arg[] => argsOf(word, this.env.HOME ?? "~");
 
   visit(node: SyntaxNode, context: Context): After {
     const { script } = this;
     switch (node.type) {
       case "Command":
-        return this.#command(node, context);
+        return this.command(node, context);
       case "Script":
         if (node.errors?.length) script.isOpaque = true;
-        return this.#inOrder(node, context);
+        return this.inOrder(node, context);
       case "Statement": {
         const after = this.visit(node.command, context);
         return node.background ? stay(context.cwds) : after;
@@ -92,11 +92,11 @@ class Reader {
         }, stay(context.cwds));
       case "Pipeline": {
         const [first, second] = node.commands;
-        if (!second) return this.#inOrder(node, context);
-        const isPlain = first?.type === "Command" && node.operators[0] === "|" && this.#printsToPipe(first);
+        if (!second) return this.inOrder(node, context);
+        const isPlain = first?.type === "Command" && node.operators[0] === "|" && this.printsToPipe(first);
         for (const command of node.commands) {
-          const isFed = isPlain && command === second && second.type === "Command" && this.#printsToPipe(second);
-          this.visit(command, { ...context, piped: isFed ? this.#words(first) : undefined });
+          const isFed = isPlain && command === second && second.type === "Command" && this.printsToPipe(second);
+          this.visit(command, { ...context, piped: isFed ? this.words(first) : undefined });
         }
         return stay(context.cwds);
       }
@@ -104,13 +104,13 @@ class Reader {
         for (const redirect of node.redirects) this.visit(redirect, context);
         return this.visit(node.command, context);
       case "Redirect":
-        this.#redirect(node, context);
+        this.redirect(node, context);
         break;
       case "For":
       case "While": {
         script.hasLoop = true;
-        if (node.type === "For") this.#step([], { ...context, assignments: [{ text: `${node.name.text}=…` }] });
-        const after = this.#inOrder(node, context);
+        if (node.type === "For") this.step([], { ...context, assignments: [{ text: `${node.name.text}=…` }] });
+        const after = this.inOrder(node, context);
         // A `cd` in a loop leads somewhere else each time round.
         if (after.any !== context.cwds) script.isIntricate = true;
         return after;
@@ -139,10 +139,10 @@ class Reader {
       case "ArithmeticCommandExpansion":
         // `${ …; }` runs in the shell itself from bash 5.3, and is an error before.
         if (!node.script || node.text.startsWith("${")) script.isOpaque = true;
-        this.#inOrder(node, { ...context, assignments: undefined, piped: undefined });
+        this.inOrder(node, { ...context, assignments: undefined, piped: undefined });
         return stay(context.cwds);
       case "Subshell":
-        this.#inOrder(node, context);
+        this.inOrder(node, context);
         return stay(context.cwds);
       case "ArithmeticCommand":
       case "ArithmeticExpansion":
@@ -156,10 +156,10 @@ class Reader {
         script.isIntricate = true;
         break;
     }
-    return this.#inOrder(node, context);
+    return this.inOrder(node, context);
   }
 
-  #inOrder(node: SyntaxNode, context: Context): After {
+  private inOrder(node: SyntaxNode, context: Context): After {
     let { cwds } = context;
     forEachChild(node, (child) => {
       cwds = this.visit(child, cwds === context.cwds ? context : { ...context, cwds }).any;
@@ -167,9 +167,9 @@ class Reader {
     return stay(cwds);
   }
 
-  #words = (node: Command): Arg[] => (node.name ? [node.name, ...node.args].flatMap(this.#argsOf) : []);
+  private words = (node: Command): Arg[] => (node.name ? [node.name, ...node.args].flatMap(this.argsOf) : []);
 
-  #printsToPipe(node: Command): boolean {
+  private printsToPipe(node: Command): boolean {
     const isErrorDropped = (redirect: Command["redirects"][number]): boolean =>
       redirect.type === "Redirect" &&
       redirect.descriptor?.type === "FileDescriptor" &&
@@ -178,28 +178,28 @@ class Reader {
     return node.prefix.length === 0 && node.redirects.every(isErrorDropped);
   }
 
-  #redirect({ operator, target: word }: Redirect, { cwds }: Context): void {
-    for (const target of word ? this.#argsOf(word) : []) {
+  private redirect({ operator, target: word }: Redirect, { cwds }: Context): void {
+    for (const target of word ? this.argsOf(word) : []) {
       const value = fixed(target) ?? "";
       if (STREAMS.test(value) || (operator.endsWith("&") && /^(\d+-?|-)$/.test(value))) continue;
       this.script.redirects.push({ isWrite: operator.includes(">"), target, cwds });
     }
   }
 
-  #command(node: Command, context: Context): After {
-    this.#inOrder(node, context);
+  private command(node: Command, context: Context): After {
+    this.inOrder(node, context);
     const own = node.prefix.flatMap((item) => (item.type === "Assignment" ? { text: item.text } : []));
-    const args = this.#words(node);
-    this.#step(args, { ...context, assignments: [...(context.assignments ?? []), ...own] });
+    const args = this.words(node);
+    this.step(args, { ...context, assignments: [...(context.assignments ?? []), ...own] });
 
     const program = args.find((arg) => !/^(builtin|command|-p|--)$/.test(arg.value ?? ""));
     if (!/^(cd|pushd|popd|eval)$/.test(program?.value ?? "")) return stay(context.cwds);
-    const ok = args[0]?.value === "cd" && args.length === 2 ? this.#enter(fixed(args[1]), context.cwds) : undefined;
+    const ok = args[0]?.value === "cd" && args.length === 2 ? this.enter(fixed(args[1]), context.cwds) : undefined;
     return { ok, any: either(context.cwds, ok) };
   }
 
-  #enter(folder: string | undefined, cwds: Places): Places {
-    if (!folder || folder.startsWith("-") || (this.#env.CDPATH && !/^\.{0,2}\//.test(folder))) return undefined;
+  private enter(folder: string | undefined, cwds: Places): Places {
+    if (!folder || folder.startsWith("-") || (this.env.CDPATH && !/^\.{0,2}\//.test(folder))) return undefined;
     // The shell takes `..` off the path as written, and asks the file system only if that leads nowhere.
     const places = cwds?.flatMap((cwd) =>
       folder.includes("..") ? [resolve(cwd, folder), destinationOf(pathFrom(cwd, folder))] : resolve(cwd, folder),
@@ -207,7 +207,7 @@ class Reader {
     return either(places, []);
   }
 
-  #step(args: readonly Arg[], context: Context): void {
+  private step(args: readonly Arg[], context: Context): void {
     const { script } = this;
     const { cwds, outer, isGuess, assignments = [] } = context;
     if (args.length === 0 && assignments.length === 0) return;
@@ -225,12 +225,12 @@ class Reader {
     const within = { cwds, isGuess, assignments, outer: step, depth: context.depth + 1 };
     for (const command of inner.commands ?? []) {
       const all = [...assignments, ...(command.assignments ?? [])];
-      this.#step(command.args, { ...within, assignments: all, cwds: command.isElsewhere ? undefined : cwds });
+      this.step(command.args, { ...within, assignments: all, cwds: command.isElsewhere ? undefined : cwds });
     }
     if (inner.script !== undefined) this.visit(parse(inner.script), within);
     for (const guess of inner.guesses ?? []) {
       if (typeof guess === "string") this.visit(parse(guess), { ...within, isGuess: true });
-      else this.#step(guess, { ...within, isGuess: true });
+      else this.step(guess, { ...within, isGuess: true });
     }
   }
 }
