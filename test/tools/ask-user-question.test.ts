@@ -68,8 +68,6 @@ test.skipIf(lacks("tmux", "-V"))("the interactive client offers a menu for each"
   enter("Work");
   await sees("space to mark");
   press("Down", "Space", "Down", "Space", "Enter");
-  await sees("1. Write an answer");
-  press("Down", "Enter");
   await sees("enter sends");
   press("6379");
   await sees("6379");
