@@ -7,9 +7,9 @@ import type {
 } from "@agentclientprotocol/sdk";
 import { type Ask, questionListener } from "../client/questions.ts";
 import type { SessionClient } from "../client/session-client.ts";
-import { undoneLines } from "../client/undone-lines.ts";
 import { describeFault, Fault, faultData } from "../core/fault.ts";
 import { stateFolder } from "../core/home.ts";
+import { undoneLines } from "../core/undone.ts";
 import { stoppable } from "../core/waiting.ts";
 import { journalFile } from "../journal/format.ts";
 import { scanJournal } from "../journal/scan.ts";

@@ -1,7 +1,6 @@
 // The stdin client for a pipe or a plain terminal: each line is one prompt.
 import { createInterface } from "node:readline";
 import type { SessionClient } from "../client/session-client.ts";
-import { undoneLines } from "../client/undone-lines.ts";
 import type { TurnResult } from "../orchestrator/events.ts";
 import { INTERRUPTED_STATUS, statusForResult } from "./exit-status.ts";
 import { report } from "./output.ts";
@@ -34,10 +33,9 @@ export async function runLineClient(
 }
 
 async function carryOut(line: string, session: SessionClient): Promise<TurnResult | undefined> {
-  const [, command, argument = ""] = /^\/(undo|rewind)(?:\s+(.*))?$/.exec(line) ?? [];
+  const [command, argument] = /^\/rewind(?:\s+(.*))?$/.exec(line) ?? [];
   if (!command) return session.prompt(line);
-  if (command === "undo") report(undoneLines(await session.undo()).join("\n"));
-  else if (!argument) report(promptLines(await session.prompts()).join("\n"));
+  if (!argument) report(promptLines(await session.prompts()).join("\n"));
   else {
     await session.rewind(Number(argument));
     report(`Now in ${session.id}, just before prompt ${argument}. No file was changed.`);

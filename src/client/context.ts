@@ -1,4 +1,4 @@
-import { realpathSync, statSync } from "node:fs";
+import { existsSync, realpathSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import { Fault } from "../core/fault.ts";
 import type { ClientContext } from "../settings/client-context.ts";
@@ -23,7 +23,7 @@ export function contextFor({
   trust,
 }: Given): ClientContext {
   const folder = resolve(project);
-  if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) {
+  if (!existsSync(folder) || !statSync(folder).isDirectory()) {
     throw new Fault("bad_usage", `The project folder ${folder} does not exist.`, { remedy: "Correct its path." });
   }
   return {

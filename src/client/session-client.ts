@@ -4,7 +4,7 @@ import type { Connection } from "../daemon/connection.ts";
 import type { Result } from "../daemon/handlers.ts";
 import type { Answer } from "../journal/records.ts";
 import type { TurnResult } from "../orchestrator/events.ts";
-import type { Order } from "../orchestrator/session.ts";
+import type { Order } from "../orchestrator/orders.ts";
 import type { ClientContext } from "../settings/client-context.ts";
 
 /** A session as every client drives it. Its events come from `connection.events`. */
@@ -75,8 +75,9 @@ export class SessionClient {
     });
   }
 
-  /** `/compact [focus]` is an order to the session, from whichever client it comes. */
+  /** `/undo` and `/compact [focus]` are orders to the session, from whichever client they come. */
   prompt(text: string): Promise<TurnResult> {
+    if (text.trim() === "/undo") return this.submit({ kind: "undo" });
     const compact = /^\/compact(\s.*)?$/s.exec(text);
     return this.submit(compact ? { kind: "compact", focus: compact[1]?.trim() ?? "" } : { kind: "prompt", text });
   }

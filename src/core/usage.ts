@@ -24,3 +24,10 @@ export const addUsage = (a: Usage, b: Usage): Usage => ({
   cachedTokens: a.cachedTokens + b.cachedTokens,
   costUsd: a.costUsd === null || b.costUsd === null ? null : a.costUsd + b.costUsd,
 });
+
+export const usageSince = (before: Usage, now: Usage): Usage => ({
+  inputTokens: now.inputTokens - before.inputTokens,
+  outputTokens: now.outputTokens - before.outputTokens,
+  cachedTokens: now.cachedTokens - before.cachedTokens,
+  costUsd: now.costUsd === null ? null : now.costUsd - (before.costUsd ?? 0),
+});

@@ -20,7 +20,7 @@ const context: z.ZodType<ClientContext> = z.object({
 
 const order = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("prompt"), text: z.string() }),
-  z.object({ kind: z.literal("resume") }),
+  z.object({ kind: z.literal(["resume", "undo"]) }),
   z.object({ kind: z.literal("compact"), focus: z.string() }),
 ]);
 

@@ -1,11 +1,11 @@
 import { Fault } from "../core/fault.ts";
 import { crewOf, isOfBatch } from "../core/ids.ts";
 import type { Todo } from "../core/messages.ts";
+import type { Undone } from "../core/undone.ts";
 import type { Usage } from "../core/usage.ts";
 import { INTERRUPTED } from "../orchestrator/agent.ts";
 import { holdSession } from "../orchestrator/open-session.ts";
 import { Session, stillWorking } from "../orchestrator/session.ts";
-import type { Undone } from "../orchestrator/undo.ts";
 import type { Mode } from "../settings/schema.ts";
 import { claim } from "../state/claims.ts";
 import type { Handlers } from "./handlers.ts";

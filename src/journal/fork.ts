@@ -21,9 +21,13 @@ export async function forkSession(home: string, id: string, number: number): Pro
   const prompts = await promptsOf(home, id);
   const prompt = prompts[number - 1];
   if (prompt === undefined) {
-    throw new Fault("bad_usage", `${id} has ${plural(prompts.length, "prompt")}, so there is no prompt ${number}.`, {
-      remedy: "Leave out the number to list them.",
-    });
+    throw new Fault(
+      "bad_usage",
+      `${id} has ${plural(prompts.length, "prompt")}, counted from 1, and that is none of them.`,
+      {
+        remedy: "Leave out the number to list them.",
+      },
+    );
   }
   const forkId = `s-${randomId()}`;
   const draft = `${journalFile(home, forkId)}.tmp`;

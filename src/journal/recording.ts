@@ -1,6 +1,6 @@
 // The replies of a past run, for --replay.
 import { existsSync } from "node:fs";
-import { Fault } from "../core/fault.ts";
+import { Fault, messageOf } from "../core/fault.ts";
 import { crewOf, isAgentId, parentOf } from "../core/ids.ts";
 import type { AssistantMessage } from "../core/messages.ts";
 import type { Tokens } from "../core/usage.ts";
@@ -29,13 +29,13 @@ export type Recording = ReadonlyMap<string, RecordedAgent>;
 export const castingOf = (id: string, label: string, parentCasting: string | undefined): string =>
   parentCasting === undefined ? label : `${parentCasting}\n${id.slice(id.lastIndexOf(".") + 1)}`;
 
+const REMEDY = "Give --replay a journal file, or an id from `runtime sessions`.";
+
 /** `source` is a journal file, or the id of a session or batch in the state folder. */
 export async function loadRecording(source: string, home: string): Promise<Recording> {
   const file = isAgentId(source) ? journalFile(home, crewOf(source)) : source;
   if (!existsSync(file)) {
-    throw new Fault("bad_input", `There is no recording at ${file}.`, {
-      remedy: "Give --replay a journal file, or an id from `runtime sessions`.",
-    });
+    throw new Fault("bad_input", `There is no recording at ${file}.`, { remedy: REMEDY });
   }
   const recording = new Map<string, RecordedAgent>();
   const castings = new Map<string | undefined, string>();
@@ -50,6 +50,11 @@ export async function loadRecording(source: string, home: string): Promise<Recor
       const { message, finish, usage, durationMs } = record;
       recording.get(castings.get(record.agent) ?? "")?.replies.push({ message, finish, tokens: usage, durationMs });
     }
+  }).catch((cause) => {
+    throw new Fault("bad_input", `${file} cannot be replayed: ${messageOf(cause).replace(/\.?$/, ".")}`, {
+      cause,
+      remedy: REMEDY,
+    });
   });
   return recording;
 }

@@ -2,7 +2,7 @@ import { SessionClient } from "../client/session-client.ts";
 import { ownSession } from "../client/stored.ts";
 import { Fault } from "../core/fault.ts";
 import type { Connection } from "../daemon/connection.ts";
-import type { Order } from "../orchestrator/session.ts";
+import type { Order } from "../orchestrator/orders.ts";
 import type { ClientContext } from "../settings/client-context.ts";
 import type { Abortable, Listeners, Session, TurnResult } from "./api.ts";
 import { Listening } from "./listening.ts";

@@ -1,7 +1,8 @@
 import { MAIN_AGENT } from "../agent/agent-types.ts";
 import { describeFault, Fault, type FaultData, faultData } from "../core/fault.ts";
 import { maskedText } from "../core/text.ts";
-import { NO_USAGE } from "../core/usage.ts";
+import type { Undone } from "../core/undone.ts";
+import { NO_USAGE, type Usage, usageSince } from "../core/usage.ts";
 import { type Deferred, deferred } from "../core/waiting.ts";
 import type { TurnState } from "../journal/agent-state.ts";
 import type { Outcome } from "../journal/records.ts";
@@ -11,10 +12,8 @@ import { type Agent, INTERRUPTED } from "./agent.ts";
 import type { Crew } from "./crew.ts";
 import type { TurnResult } from "./events.ts";
 import { Mailbox } from "./mailbox.ts";
+import { carryOut, isTurn, type Order } from "./orders.ts";
 import type { Resident } from "./resident.ts";
-import type { Undone } from "./undo.ts";
-
-export type Order = { kind: "prompt"; text: string } | { kind: "resume" } | { kind: "compact"; focus: string };
 
 interface Work {
   order: Order;
@@ -24,6 +23,8 @@ interface Work {
   result: Deferred<TurnResult>;
   /** The turn before its prompt. A hook may refuse the prompt, and then that is still the last. */
   earlier?: TurnState;
+  /** For an order that has no turn to count its cost. */
+  spentBefore?: Usage;
 }
 
 type Message =
@@ -70,7 +71,7 @@ export class Session implements Resident {
   /** Resolves when the order has been carried out, and never rejects. Resuming a running turn waits for it. */
   submit(order: Order, context?: ClientContext, sender?: unknown): Promise<TurnResult> {
     const { current } = this;
-    if (order.kind === "resume" && current && current.order.kind !== "compact") return current.result.promise;
+    if (order.kind === "resume" && current && isTurn(current.order)) return current.result.promise;
     const work = this.workFor(order, context, sender);
     void this.mailbox.post({ type: "submit", work });
     return work.result.promise;
@@ -190,23 +191,27 @@ export class Session implements Resident {
       this.title ??= titleOf(maskedText(order.text, crew.setup.loaded.secrets));
       work.earlier = agent.state.turn;
     }
-    if (order.kind !== "compact") this.note("unfinished");
+    if (isTurn(order)) this.note("unfinished");
+    else work.spentBefore = agent.state.usage;
     this.current = work;
     // Not awaited: steering and interrupts must get through while it runs.
     void carryOut(order, agent).then((outcome) => this.mailbox.post({ type: "settle", work, outcome }));
   }
 
-  private report({ order, result, earlier }: Work, { status, answer, error }: Outcome, agent?: Agent): void {
-    const turn = order.kind === "compact" || agent?.state.turn === earlier ? undefined : agent?.state.turn;
+  private report(
+    { order, result, earlier, spentBefore }: Work,
+    { status, answer, error }: Outcome,
+    agent?: Agent,
+  ): void {
+    const turn = !isTurn(order) || agent?.state.turn === earlier ? undefined : agent?.state.turn;
     if (agent && !agent.state.turn) this.title = undefined;
-    if (agent && order.kind !== "compact")
-      this.note(turn || !earlier ? status : (earlier.outcome?.status ?? "unfinished"));
+    if (agent && isTurn(order)) this.note(turn || !earlier ? status : (earlier.outcome?.status ?? "unfinished"));
     const event: TurnResult = {
       type: "result",
       status,
       answer,
       sessionId: this.crew.id,
-      usage: turn?.usage ?? NO_USAGE,
+      usage: turn?.usage ?? (agent && spentBefore ? usageSince(spentBefore, agent.state.usage) : NO_USAGE),
       ...(error && { error: describeFault(error), errorCode: error.code }),
       denials: turn?.denials ?? [],
     };
@@ -219,11 +224,6 @@ export class Session implements Resident {
     const { id, services, project } = this.crew;
     noteSession(services.home, project, { id, title: this.title ?? "", status, updatedAt: Date.now() });
   }
-}
-
-function carryOut(order: Order, agent: Agent): Promise<Outcome> {
-  if (order.kind === "prompt") return agent.turn(order.text);
-  return order.kind === "resume" ? agent.resume() : agent.compact(order.focus);
 }
 
 export const notRunning = (id: string): Fault =>

@@ -1,17 +1,10 @@
 import { crewOf, isOfBatch } from "../core/ids.ts";
 import type { FileChange } from "../core/tool-result.ts";
+import type { Undone } from "../core/undone.ts";
 import { journalFile } from "../journal/format.ts";
 import { turnEffects } from "../journal/turn-effects.ts";
 import { hashOfFile, revertChange } from "../tools/file-change.ts";
 import type { Crew } from "./crew.ts";
-
-export interface Undone {
-  restored: string[];
-  /** Files that something other than Edit and Write has changed since, or in between. */
-  leftAlone: string[];
-  /** Calls whose effects cannot be undone. */
-  commands: string[];
-}
 
 /** Puts back the files that an agent's last turn changed. Safe to repeat. The caller owns the crew, and it is idle. */
 export async function undoTurn(home: string, id: string): Promise<Undone> {

@@ -108,3 +108,14 @@ test("a replay runs the tools for real in another folder, with no model, and say
   expect(readFileSync(journalOf(world), "utf8")).not.toContain(recorded.project);
   expect((await world.run(["run", "--replay", "missing.jsonl", "go"])).status).toBe(2);
 });
+
+test("/undo and /compact given as prompts are carried out in their turn, and never sent to the model", async () => {
+  const write = calls("Write", { file_path: "made", content: "x" });
+  const model = await startModel([write, says("Made."), { ...says("Summary."), usage: { inputTokens: 77 } }]);
+  const world = createWorld({ model });
+  const input = ["go", "/undo", "/compact"].map((text) => `${JSON.stringify({ type: "prompt", text })}\n`).join("");
+  const client = world.start(["start", "--json", "--mode", "edits"], { input });
+  expect([(await client.exited).status, world.exists("made")]).toEqual([0, false]);
+  expect((await client.event("notice")).text).toContain("Put back 1 file");
+  expect(await client.event("result", 2)).toMatchObject({ status: "done", usage: { inputTokens: 77 } });
+});

@@ -89,6 +89,12 @@ test("bad usage and a missing model exit 2 and say what to do", async () => {
   expect(await world.run(["run", "--continue"])).toMatchObject({ status: 2 });
 });
 
+test("a recording or a project that is not what it should be exits 2", async () => {
+  const world = createWorld({ files: { text: "hello\n" } });
+  const runs = ["--replay=.", "--replay=text", "--project=text/below"].map((flag) => world.run(["run", flag, "go"]));
+  expect((await Promise.all(runs)).map(({ status }) => status)).toEqual([2, 2, 2]);
+});
+
 test("a large answer reaches a slow reader whole, and a reader that leaves causes no error", async () => {
   const answer = "0123456789abcde\n".repeat(70_000);
   const model = await startModel(() => says(answer));

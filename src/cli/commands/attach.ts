@@ -50,7 +50,8 @@ async function follow(connection: Connection, id: string, flags: SharedFlags): P
   const meanwhile = holdEvents(connection);
   const attached = await connection.call("attach", { id, canAnswer });
   const last = await showMissed(attached, flags);
-  const { agents } = await connection.call("status", {});
+  const isLive = (await connection.call("status", {})).agents.some((agent) => isWithin(agent.id, id));
+  if (!last && !isLive) throw notRunning(id);
   connection.events.on("event", eventPrinter(attached.project, flags.json));
   if (canAnswer) askAtTerminal(connection, attached.questions);
   const ended = new Promise<void>((done) => {
@@ -59,7 +60,7 @@ async function follow(connection: Connection, id: string, flags: SharedFlags): P
       .on("event", (event) => event.agent === id && event.type === "turn.ended" && done());
   });
   meanwhile.release();
-  if (last?.type !== "turn.ended" && agents.some((agent) => isWithin(agent.id, id))) await ended;
+  if (isLive && last?.type !== "turn.ended") await ended;
 }
 
 /** Keeps the events that come while the journal is being read, to be shown after it. */

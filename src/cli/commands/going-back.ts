@@ -1,7 +1,7 @@
 import { connectOrHost, connectToOwner } from "../../client/connect.ts";
 import { ownSession, projectOf, resolveId } from "../../client/stored.ts";
-import { undoneLines } from "../../client/undone-lines.ts";
 import { stateFolder } from "../../core/home.ts";
+import { undoneLines } from "../../core/undone.ts";
 import { forkSession, promptsOf } from "../../journal/fork.ts";
 import { print, printJson } from "../output.ts";
 import { clientContext, type SharedFlags } from "../shared-flags.ts";

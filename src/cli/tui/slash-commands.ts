@@ -1,11 +1,11 @@
 import { closest, distance } from "fastest-levenshtein";
 import { MODE_SUMMARIES } from "../../client/mode-summaries.ts";
 import { ownSession } from "../../client/stored.ts";
-import { undoneLines } from "../../client/undone-lines.ts";
 import { Fault } from "../../core/fault.ts";
 import { clock } from "../../core/figures.ts";
 import { stateFolder } from "../../core/home.ts";
 import { isSessionId } from "../../core/ids.ts";
+import { undoneLines } from "../../core/undone.ts";
 import { recentSessions } from "../../journal/session-index.ts";
 import type { Composer } from "./composer.ts";
 import type { Option } from "./picker.ts";

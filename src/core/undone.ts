@@ -1,5 +1,12 @@
-import { plural } from "../core/text.ts";
-import type { Undone } from "../orchestrator/undo.ts";
+import { plural } from "./text.ts";
+
+export interface Undone {
+  restored: string[];
+  /** Files that something other than Edit and Write has changed since, or in between. */
+  leftAlone: string[];
+  /** Calls whose effects cannot be undone. */
+  commands: string[];
+}
 
 export function undoneLines({ restored, leftAlone, commands }: Undone): string[] {
   const section = (heading: string, items: string[]): string[] =>
