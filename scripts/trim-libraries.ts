@@ -17,6 +17,17 @@ const EDITS: [file: RegExp, edit: (source: string) => string][] = [
   [/zod\/v4\/locales\/index\.js$/, () => 'export { default as en } from "./en.js";'],
   // All of LangChain, for reviving its objects from a checkpoint. Ours hold a position alone.
   [/@langchain\/core\/dist\/load\/import_map\.js$/, () => "export const import_map_exports = {};"],
+  // A validator for LangChain's own tools and output parsers.
+  [
+    /@cfworker\/json-schema\/dist\/esm\/index\.js$/,
+    () => "export let Validator, deepCompareStrict, dereference, validate;",
+  ],
+  // Each checkpoint's id would call Web Crypto, which is slow to load and slow to call.
+  [
+    /@langchain\/core\/dist\/utils\/uuid\/rng\.js$/,
+    () =>
+      `import { randomUUID } from "node:crypto"; export default () => Buffer.from(randomUUID().replaceAll("-", ""), "hex");`,
+  ],
   // The client that uploads traces, which are never made.
   [/langsmith\/lib\/client\.mjs$/, () => "export class Client {}"],
   // The OpenAI SDK formats log details even with logging off, and to do so loads undici: 20 to 50 ms of each start.

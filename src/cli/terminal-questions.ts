@@ -9,8 +9,6 @@ import { report } from "./output.ts";
 /** Lines that the terminal had buffered arrive at once, and were typed before the question could be read. */
 const TYPED_AHEAD_MS = 250;
 
-export const isAtTerminal = (): boolean => Boolean(process.stdin.isTTY && process.stderr.isTTY);
-
 /**
  * Asks a connection's questions on a plain terminal, one group at a time. Returns a function that stops it.
  * `onOtherLine` gets the lines that answer no question.

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { connectTo } from "../../src/client/connect.ts";
+import { connectToAnyVersion } from "../../src/client/connect.ts";
 import { findOwner } from "../../src/state/claims.ts";
 import { advise } from "../../src/stats/advice.ts";
 import { TimeSheet } from "../../src/stats/time-sheet.ts";
@@ -48,7 +48,7 @@ test("waits that a cancel ends are recorded: for a task slot, a pool, and the sl
   );
   const running = world.start(world.args("--isolation", "none"));
   const id = await until(() => /b-[0-9a-f]+/.exec(running.output.stderr)?.[0]);
-  const host = await connectTo(await findOwner(world.state, id));
+  const { connection: host } = await connectToAnyVersion(await findOwner(world.state, id));
   await until(async () => {
     const waits = Object.values(await host.call("batch.activities", { id })).filter((now) => now?.kind === "wait");
     return waits.length === 2 && waits.every(({ since }) => since < Date.now() - 5);

@@ -11,11 +11,12 @@ import type { JournalRecord } from "../../journal/records.ts";
 import { scanJournal } from "../../journal/scan.ts";
 import type { HostEvent } from "../../orchestrator/events.ts";
 import { notRunning } from "../../orchestrator/session.ts";
+import { isAtTerminal } from "../at-terminal.ts";
 import { print, printJson } from "../output.ts";
 import { clientContext, type SharedFlags } from "../shared-flags.ts";
 import { runStdinClient, stdinCanAnswer } from "../stdin-client.ts";
 import { canDraw } from "../terminal.ts";
-import { askAtTerminal, isAtTerminal } from "../terminal-questions.ts";
+import { askAtTerminal } from "../terminal-questions.ts";
 import { eventPrinter } from "../views/show-events.ts";
 import { Transcript } from "../views/transcript.ts";
 

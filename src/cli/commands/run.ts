@@ -3,12 +3,12 @@ import { connectOrHost } from "../../client/connect.ts";
 import { answerToSchema } from "../../client/schema-turns.ts";
 import { SessionClient } from "../../client/session-client.ts";
 import { Fault } from "../../core/fault.ts";
+import { isAtTerminal } from "../at-terminal.ts";
 import { statusForResult } from "../exit-status.ts";
 import { printFailedResult } from "../output.ts";
 import { chosenSession, type SessionFlags } from "../session-flags.ts";
 import { clientContext } from "../shared-flags.ts";
 import { cancelOnSignal } from "../signals.ts";
-import { askAtTerminal, isAtTerminal } from "../terminal-questions.ts";
 import { showEvents } from "../views/show-events.ts";
 
 type RunFlags = SessionFlags & { schema?: string };
@@ -36,6 +36,7 @@ async function runOnce(argument: string | undefined, flags: RunFlags, onOpen: (i
   }
   const schema = flags.schema && (await (await import("../schema-file.ts")).readSchemaFile(flags.schema)).schema;
   const canAnswer = argument !== "-" && isAtTerminal();
+  const questions = canAnswer ? await import("../terminal-questions.ts") : undefined;
   const connection = await connectOrHost(context);
   try {
     const session = await SessionClient.open(connection, { context, id, replay: flags.replay, canAnswer });
@@ -45,7 +46,7 @@ async function runOnce(argument: string | undefined, flags: RunFlags, onOpen: (i
     if (session.opened.isBusy && prompt !== undefined) {
       show({ type: "notice", agent: session.id, text: "The session is still working, so this prompt waits its turn." });
     }
-    if (canAnswer) askAtTerminal(connection, session.opened.questions);
+    questions?.askAtTerminal(connection, session.opened.questions);
     const result = schema
       ? await answerToSchema(session, prompt, schema)
       : await (prompt === undefined ? session.resume() : session.prompt(prompt));
