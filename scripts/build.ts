@@ -100,7 +100,9 @@ await Promise.all([
   build({
     ...common,
     ...minified,
-    entryPoints: { "anthropic.bundle": "@langchain/anthropic" },
+    stdin: { contents: 'export { ChatAnthropic } from "@langchain/anthropic";', resolveDir: "." },
+    outdir: undefined,
+    outfile: "dist/anthropic.bundle.cjs",
     external: [],
     plugins: [trimLibraries],
   }),

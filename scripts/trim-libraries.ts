@@ -32,7 +32,12 @@ const EDITS: [file: RegExp, edit: (source: string) => string][] = [
   [/langsmith\/lib\/client\.mjs$/, () => "export class Client {}"],
   // The OpenAI SDK formats log details even with logging off, and to do so loads undici: 20 to 50 ms of each start.
   [/openai\/internal\/utils\/log\.mjs$/, replacing("formatRequestDetails = (details) => {", "$& return details;")],
-  // Its routes for audio, files, fine-tuning and so on.
+  // The Anthropic SDK's routes, half of its size: requests are posted by path.
+  [
+    /@anthropic-ai\/sdk\/client\.mjs$/,
+    replacing(/^ *(this\.\w+ = new API\.\w+\(this\)|Anthropic\.[A-Z]\w+ = [A-Z]\w+);$/gm, ""),
+  ],
+  // The OpenAI SDK's routes for audio, files, fine-tuning and so on.
   [
     /node_modules\/openai\/client\.mjs$/,
     replacing(/^ *(this\.(?!chat|responses)\w+ = new API\.\w+\(this\)|OpenAI\.[A-Z]\w+ = [A-Z]\w+);$/gm, ""),

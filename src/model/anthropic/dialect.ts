@@ -5,25 +5,40 @@ import { Fault, messageOf } from "../../core/fault.ts";
 import type { AssistantMessage } from "../../core/messages.ts";
 import type { Prompt } from "../client.ts";
 import { type Dialect, isHostedAt } from "../dialect.ts";
-import { type Exchange, exchangeFetch, UNUSED_KEY } from "../exchange.ts";
+import { exchangeFetch, UNUSED_KEY } from "../exchange.ts";
 import { layOut } from "../reply-layout.ts";
 import type { Input } from "../turns.ts";
 import { readAnthropic } from "./reader.ts";
 
 type Fields = NonNullable<ConstructorParameters<typeof ChatAnthropic>[0]>;
+type Sdk = ReturnType<ChatAnthropic["createClient"]>;
 
+const ROUTE = "/v1/messages";
 const BREAKPOINT = { cache_control: { type: "ephemeral" } } as const;
 const MIN_THINKING_TOKENS = 1024;
 /** For the models that take a thinking budget and no effort. */
 const THINKING_TOKENS: Record<string, number> = { minimal: MIN_THINKING_TOKENS, low: 4000, medium: 10_000 };
 const HIGH_THINKING_TOKENS = 20_000;
 
-class Model extends ChatAnthropic {
-  send(body: Buffer, exchange: Exchange): Promise<AsyncIterable<unknown>> {
-    // `body` stands in for these. With a model here, the SDK would warn at every request if it is deprecated.
-    const request = { model: "", messages: [], max_tokens: 1, stream: true as const };
-    return this.createStreamWithRetry(request, { body, fetchOptions: { exchange } as object });
-  }
+/** The stock steps make several `Headers` objects for each request, and the first of them loads all of undici. */
+function lightSdk(model: ChatAnthropic, baseURL: string): Sdk {
+  const sdk = model.createClient({
+    apiKey: UNUSED_KEY,
+    baseURL,
+    maxRetries: 0,
+    logLevel: "off",
+    openTelemetry: false,
+    // limits.modelIdleSeconds alone says when a stream has stalled.
+    streamIdleTimeout: null,
+  });
+  return Object.assign(sdk, {
+    buildRequest: async ({ body, fetchOptions }: Parameters<Sdk["buildRequest"]>[0]) => ({
+      req: { body, ...fetchOptions },
+      url: baseURL,
+      timeout: sdk.timeout,
+    }),
+    fetchWithTimeout: exchangeFetch,
+  });
 }
 
 /** 4.5 for `claude-sonnet-4-5-20250929`. Zero for Claude 3 and for other makers' models. */
@@ -52,16 +67,14 @@ function thinkingOf({
 
 export function anthropicDialect(endpoint: Endpoint): Dialect {
   const { thinking, outputConfig } = thinkingOf(endpoint);
-  const model = new Model({
+  const model = new ChatAnthropic({
     model: endpoint.model,
     temperature: endpoint.temperature ?? undefined,
     thinking,
     outputConfig,
     apiKey: UNUSED_KEY,
-    anthropicApiUrl: endpoint.baseUrl,
-    maxRetries: 0,
-    clientOptions: { fetch: exchangeFetch, logLevel: "off", openTelemetry: false },
   });
+  const sdk = lightSdk(model, endpoint.baseUrl);
   // The protocol requires a limit. LangChain's 4,096 for a model that it does not know is too few to write a file.
   const otherLimit = endpoint.model.startsWith("claude-3") ? model.maxTokens : 8192;
   const usualLimit = endpoint.maxOutputTokens ?? (claudeVersion(endpoint.model) >= 4 ? 32_000 : otherLimit);
@@ -84,7 +97,7 @@ export function anthropicDialect(endpoint: Endpoint): Dialect {
   }
 
   return {
-    route: "/v1/messages",
+    route: ROUTE,
     headers: { "anthropic-version": "2023-06-01", ...(endpoint.apiKey && { "x-api-key": endpoint.apiKey }) },
     listField: "messages",
     marksCache: true,
@@ -110,7 +123,7 @@ export function anthropicDialect(endpoint: Endpoint): Dialect {
     },
     writeInput,
     writeReply,
-    send: (body, exchange) => model.send(body, exchange),
+    send: (body, exchange) => sdk.post(ROUTE, { body, stream: true, fetchOptions: { exchange } as object }),
     read: readAnthropic,
   };
 }
