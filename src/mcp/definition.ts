@@ -5,14 +5,15 @@ import { lineOf, scriptsIn } from "../permissions/named-scripts.ts";
 import type { LoadedSettings } from "../settings/load.ts";
 import { neutralFolder } from "../state/folders.ts";
 
-const strings = z.record(z.string(), z.coerce.string()).default({});
+const scalar = z.union([z.string(), z.number(), z.boolean()], "expected text").transform(String);
+const strings = z.record(z.string(), scalar).default({});
 const seconds = z.number().positive().max(86_400);
 
 /** Other programs read the same entries and add keys of their own, so an unknown key is no error. */
 const Entry = z.object({
   type: z.enum(["stdio", "http", "streamable-http", "sse"]).optional(),
   command: z.string().min(1).optional(),
-  args: z.array(z.coerce.string()).default([]),
+  args: z.array(scalar).default([]),
   cwd: z.string().optional(),
   env: strings,
   url: z.string().optional(),

@@ -1,5 +1,6 @@
 import type { Endpoint, Protocol } from "../core/endpoint.ts";
 import { Fault } from "../core/fault.ts";
+import { MAX_TIMER_MS } from "../core/waiting.ts";
 import { baseUrlProblem, isLoopback, normaliseBaseUrl, originOf } from "./address.ts";
 import { type Entry, valueAt } from "./entries.ts";
 import type { LoadedSettings } from "./load.ts";
@@ -40,7 +41,7 @@ export function resolveEndpoint(loaded: LoadedSettings, model?: string): Endpoin
     maxOutputTokens: settings.maxOutputTokens,
     temperature: settings.temperature,
     reasoningEffort: settings.reasoningEffort,
-    idleMs: settings.limits.modelIdleSeconds * 1000,
+    idleMs: Math.min(settings.limits.modelIdleSeconds * 1000, MAX_TIMER_MS),
     proxyUrl: proxyFor(address, loaded.context.env),
   };
 }

@@ -28,10 +28,10 @@ export function readProjectFiles(home: string, project: string, named: readonly 
   const found = readSettingsFile(file) ?? [];
   // In the home folder, the project's file is the user's own.
   const own = found.length > 0 && isSameFile(file, userSettingsFile(home)) ? [] : found;
-  const settings = [...readMcpFile(join(project, ".mcp.json")), ...own];
+  const notices: string[] = [];
+  const settings = [...readMcpFile(join(project, ".mcp.json"), notices), ...own];
   const wanted = [...MODEL_VARIABLES, ...keyVariablesIn([...named, ...settings])];
   const source = join(project, ".env");
-  const notices: string[] = [];
   const variables = Object.entries(readDotEnv(source, notices))
     .filter(([name, value]) => wanted.includes(name) && value.trim())
     .map(([name, value]) => ({ path: [name], value, source }));
@@ -42,8 +42,14 @@ export function readProjectFiles(home: string, project: string, named: readonly 
 export const keyVariablesIn = (entries: readonly Entry[]): string[] =>
   entries.flatMap((entry) => (keyOf(entry) === "apiKeyEnv" && typeof entry.value === "string" ? entry.value : []));
 
-const readMcpFile = (file: string): Entry[] =>
-  parseSettings(readSettingsText(file) ?? "", file, ({ mcpServers = {} }) => ({ mcpServers }));
+/** Other programs read the file too, so what else it holds is no error. */
+const readMcpFile = (file: string, notices: string[]): Entry[] =>
+  parseSettings(readSettingsText(file) ?? "", file, ({ mcpServers, $schema: _, ...others }) => {
+    if (!mcpServers && Object.keys(others).length > 0) {
+      notices.push('Nothing in .mcp.json is used: servers belong under "mcpServers".');
+    }
+    return { mcpServers: mcpServers ?? {} };
+  });
 
 const isSameFile = (a: string, b: string): boolean =>
   statSync(b, { throwIfNoEntry: false }) !== undefined && realpathSync(a) === realpathSync(b);

@@ -35,7 +35,10 @@ export function locate(glob: string, path: string, caller: Caller): { folder: st
 /** Matching is ours, because ripgrep's own `--glob` brings ignored files back in. Its file types do not. */
 export function filePattern(glob: string): FilePattern {
   // Picomatch reads bare brackets as a group, but they are far more often a name, as in `app/(auth)`.
-  const matches = picomatch(/[@!+*?]\(/.test(glob) ? glob : glob.replace(/(?<!\\)[()]/g, "\\$&"), { dot: true });
+  const matches = picomatch(/[@!+*?]\(/.test(glob) ? glob : glob.replace(/(?<!\\)[()]/g, "\\$&"), {
+    dot: true,
+    flags: "s",
+  });
   if (glob.startsWith("!")) return { matches, ripgrepArgs: [] };
   const parts = glob.split("/");
   const name = parts.at(-1) ?? "";

@@ -11,7 +11,7 @@ import type { Caller, ToolContext } from "./tool.ts";
 const TIMEOUT_MS = 60_000;
 const COMMON_ARGS = ["--no-config", "--no-messages", "--hidden", "--glob=!.git", "--null"];
 /** What ripgrep prints, with no NUL after the name, in place of a binary file's lines. */
-const BINARY_NOTE = /^(.*): (?:binary file matches|WARNING: stopped searching binary file)[^:]*$/s;
+const BINARY_NOTE = /^(.*): (?:binary file matches|WARNING: stopped searching binary file)[^:]* offset \d+\)$/s;
 
 const CORES = availableParallelism();
 let searchCount = 0;

@@ -119,3 +119,28 @@ test("escape codes from a model or a tool are shown as text, live and in the log
   expect(log.stdout).toContain("\\u001b[31mred");
   expect(live.stdout + live.stderr + log.stdout).not.toContain("\u001b");
 });
+
+test("calls that come with no id each run once, and go back under ids of their own", async () => {
+  const mark = (word: string) => ({ name: "Bash", args: { command: `echo ${word} | tee -a log` }, id: "" });
+  const model = await startModel([{ calls: [mark("a"), mark("b")] }, { calls: [mark("c")] }, says("ok")]);
+  const world = createWorld({ model });
+  await world.run(["run", "--mode", "bypass", "go"]);
+  expect(world.read("log")).toBe("a\nb\nc\n");
+  const results = model.requests[2].body.messages.filter(({ role }) => role === "tool");
+  expect(results.map(({ content }) => content)).toEqual(["a", "b", "c"]);
+  expect(new Set(results.map(({ tool_call_id }) => tool_call_id)).size).toBe(3);
+});
+
+test("an idle limit of years is no limit, and a schema may have comments and trailing commas", async () => {
+  const model = await startModel([says('{"count":1}')]);
+  const files = { "schema.json": '\ufeff// Ours\r\n{ "type": "object", "required": ["count"], }', "bad.json": "{\n,}" };
+  const world = createWorld({ model, files, settings: { limits: { modelIdleSeconds: 99_999_999, modelRetries: 0 } } });
+  expect(await world.run(["run", "--schema", "schema.json", "go"])).toMatchObject({
+    status: 0,
+    stdout: '{"count":1}\n',
+  });
+  expect(await world.run(["run", "--schema", "bad.json", "go"])).toMatchObject({
+    status: 2,
+    stderr: expect.stringMatching(/bad\.json.*line 2/),
+  });
+});

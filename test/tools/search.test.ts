@@ -1,4 +1,5 @@
 import { symlinkSync } from "node:fs";
+import fc from "fast-check";
 import { expect, test } from "vitest";
 import { agentWith } from "./agent.ts";
 
@@ -126,4 +127,20 @@ test("a lone star shows a folder's folders too, but not those that are denied", 
   world.commitAll();
   expect(await text("Glob", { pattern: "*" })).toBe("a\nsrc/");
   expect(await text("Glob", { pattern: "src/*" })).toBe("src/deep/");
+});
+
+test("any name is found by both tools, with its own lines", async () => {
+  const unit = fc.constantFrom("a", "字", " ", "\n", ":", "1", "-", "\\", "*", '"', ": binary file matches");
+  await fc.assert(
+    fc.asyncProperty(
+      fc.uniqueArray(fc.string({ unit, minLength: 1, maxLength: 5 }), { minLength: 1 }),
+      async (names) => {
+        const { text } = agentWith(filesOf(...names));
+        const sorted = names.toSorted();
+        expect(await text("Glob", { pattern: "**" })).toBe(sorted.join("\n"));
+        expect(await text("Grep", { pattern: "needle" })).toBe(sorted.map((name) => `${name}:1:needle`).join("\n"));
+      },
+    ),
+    { seed: 1, numRuns: 12 },
+  );
 });

@@ -17,15 +17,19 @@ export function readJsonLines(text: string, problems: Problems): Row[] {
   });
 }
 
-export function readJson(text: string, problems: Problems): Row[] {
+/** JSON as people write it, with comments and trailing commas. */
+export function parseJson(text: string): { value: unknown } | { line: number; cause: string } {
   const errors: ParseError[] = [];
-  const document: unknown = parse(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
+  const value: unknown = parse(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
   const [error] = errors;
-  if (!error) return rowsOfDocument(document, problems);
-  if (printParseErrorCode(error.error) === "EndOfFileExpected" && /^\s*\{.*\}\s*\n/.test(text)) {
-    return readJsonLines(text, problems);
-  }
-  const line = text.slice(0, error.offset).split("\n").length;
-  problems.add(`line ${line}`, `not valid JSON (${printParseErrorCode(error.error)})`);
+  if (!error) return { value };
+  return { line: text.slice(0, error.offset).split("\n").length, cause: printParseErrorCode(error.error) };
+}
+
+export function readJson(text: string, problems: Problems): Row[] {
+  const read = parseJson(text);
+  if ("value" in read) return rowsOfDocument(read.value, problems);
+  if (read.cause === "EndOfFileExpected" && /^\s*\{.*\}\s*\n/.test(text)) return readJsonLines(text, problems);
+  problems.add(`line ${read.line}`, `not valid JSON (${read.cause})`);
   return [];
 }
