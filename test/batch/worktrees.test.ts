@@ -176,3 +176,17 @@ test.skipIf(lacks("bwrap", "--dev-bind", "/", "/", "true"))(
     expect(existsSync(outside)).toBe(false);
   },
 );
+
+test("work that cannot be committed stays in its worktree, and the next run commits it without redoing it", async () => {
+  const world = await batchWorld([{ id: "a", prompt: "$ echo x > work; touch $(git rev-parse --git-dir)/index.lock" }]);
+  world.commitAll();
+  expect((await world.batch()).status).toBe(1);
+  const { status, error, keptWorktree } = world.byId().a;
+  expect([status, error]).toEqual(["stopped", expect.stringContaining("index.lock")]);
+  expect((await world.json(["clean", world.file])).kept).toMatchObject([{ name: keptWorktree }]);
+  expect(existsSync(join(keptWorktree, "work"))).toBe(true);
+
+  expect((await world.batch()).status).toBe(0);
+  expect(filesOf(world, world.byId().a.branch)).toEqual(["work"]);
+  expect([world.model.requests.length, existsSync(keptWorktree)]).toEqual([2, false]);
+});

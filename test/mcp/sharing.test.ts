@@ -59,3 +59,16 @@ test("with nothing configured, neither the SDK nor the web and TypeScript librar
   expect(stderr).toContain("cli.cjs");
   expect(stderr).not.toMatch(/node_modules\/(@modelcontextprotocol|turndown|undici|ajv)|tsx\.mjs/);
 });
+
+test("fifty subagents, one after another, use one process", async () => {
+  const model = await startModel(({ step, prompt }) => {
+    if (step > 0) return says("Done.");
+    if (!prompt.startsWith("Work")) return calls("mcp__odd__peek");
+    return callsAll(...Array.from({ length: 50 }, (_, n) => ["Task", { description: "Peek", prompt: `Peek ${n}` }]));
+  });
+  const world = createWorld({ model });
+  world.setSettings({ mcpServers: { odd: odd(world) }, concurrency: { subagents: 1 }, limits: { maxSubagents: 50 } });
+  await world.run(RUN);
+  expect(seen(world, "tools/call")).toHaveLength(50);
+  expect(seen(world, "start").map(({ pid }) => isRunning(pid))).toEqual([false]);
+});

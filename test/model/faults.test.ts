@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { createServer, request } from "node:http";
+import fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
 import { readRate } from "../../src/model/rate-headers.ts";
 import { says, startModel } from "../support/model.ts";
@@ -146,4 +147,22 @@ test("a request goes through the proxy with its password, and can be cancelled t
   expect(await ask()).toMatchObject({ message: { text: "Hi" } });
   expect((await ask(undefined, { signal: controller.signal })).fault.code).toBe("cancelled");
   expect(passwords[0]).toBe(`Basic ${btoa("me:secret")}`);
+});
+
+test("a wait is read to the millisecond from any duration, and is never negative or NaN from any text", () => {
+  fc.assert(
+    fc.property(fc.nat(30), fc.nat(59), fc.nat(59), fc.nat(999), (h, m, s, ms) => {
+      const headers = { "x-ratelimit-remaining-tokens": "0", "x-ratelimit-reset-tokens": `${h}h${m}m${s}s${ms}ms` };
+      expect(readRate(headers, "").tokens.resetMs).toBe(((h * 60 + m) * 60 + s) * 1000 + ms);
+    }),
+    { seed: 1 },
+  );
+  const text = fc.string({ unit: fc.constantFrom("1", "0", ".", "-", ":", "s", "m", "ms", " sec", "e") });
+  fc.assert(
+    fc.property(text, text, (header, words) => {
+      const wait = readRate({ "retry-after": header }, `try again in ${words}`)?.retryAfterMs;
+      expect(wait ?? 0).toBeGreaterThanOrEqual(0);
+    }),
+    { seed: 1, numRuns: 500 },
+  );
 });

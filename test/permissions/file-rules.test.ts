@@ -1,7 +1,8 @@
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
+import fc from "fast-check";
 import { expect, test } from "vitest";
-import { checkRule } from "../../src/settings/rule-syntax.ts";
+import { checkRule, parseRule } from "../../src/settings/rule-syntax.ts";
 import { createGate } from "./gate.ts";
 
 const decide = async (policy, kind: string, path: string) =>
@@ -178,4 +179,16 @@ test("a task has its repository's rules, and stays out of the checkout and the r
   );
   expect(verdicts[0]).toMatchObject({ decision: "ask", rules: ["Edit(app/log)", "Bash(node <root>/x.js)"] });
   expect(verdicts[1].rules).toEqual(verdicts[0].rules);
+});
+
+test("any text is refused as a rule, or read with its whole pattern", () => {
+  const pattern = fc.string({ unit: fc.constantFrom("a", "(", ")", " ", "*", ":", "/", "\n", "字"), maxLength: 8 });
+  fc.assert(
+    fc.property(fc.constantFrom("Bash", "Read", "Task", "bash", "Nope"), pattern, (tool, inner) => {
+      const text = ` ${tool}(${inner}) `;
+      if (checkRule(text)) expect(() => parseRule(text)).toThrow(/malformed/);
+      else expect({ pattern: "*", ...parseRule(text) }).toEqual({ text, tool, pattern: inner.trim() });
+    }),
+    { seed: 1, numRuns: 500 },
+  );
 });

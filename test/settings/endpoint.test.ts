@@ -139,3 +139,16 @@ test("a proxy that cannot be used is refused, not bypassed", () => {
   const env = { RUNTIME_BASE_URL: GATEWAY, https_proxy: "socks5://me:hunter2@proxy.example" };
   expect(refusal(() => resolve(env))).toMatch(/^https_proxy is not the URL of an HTTP proxy/);
 });
+
+test("NO_PROXY exempts a host and those below it, however it is listed, and no host that merely ends the same", () => {
+  const junk = fc.string({ unit: fc.constantFrom("1", ".", ":", "/", "[", "]", ",", " ") });
+  const name = fc.stringMatching(/^[a-z]{1,8}$/).map((label) => `${label}.example`);
+  fc.assert(
+    fc.property(name, fc.constantFrom("", ".", "*."), junk, (host, prefix, others) => {
+      const env = { HTTPS_PROXY: "proxy.example:3128", NO_PROXY: `${others}, ${prefix}${host.toUpperCase()}` };
+      const isProxied = [host, `api.${host}`, `x${host}`].map((each) => Boolean(proxyFor(`https://${each}`, env)));
+      expect(isProxied).toEqual([false, false, true]);
+    }),
+    { seed: 1 },
+  );
+});

@@ -181,3 +181,18 @@ terminalTest("a lost daemon is reported, and --continue finishes the turn", asyn
   terminal.enter("runtime start --continue");
   await terminal.sees("Finished after all");
 });
+
+terminalTest("lines pasted during a turn steer it as one message", async () => {
+  const pasting = gate();
+  const { terminal, model } = await inClient(({ step }) => pasting.opened.then(() => says(`Reply ${step}`)));
+  terminal.enter("Go");
+  await until(() => model.requests.length === 1);
+  const pasted = Array.from({ length: 200 }, (_, at) => (at % 7 === 4 ? "" : `line ${at}`)).join("\n");
+  terminal.paste(pasted);
+  await terminal.sees("+200 lines]");
+  terminal.press("Enter");
+  await terminal.sees("queued: line 0");
+  pasting.open();
+  await terminal.sees(new RegExp(`Reply 1\n[^]*${IDLE}`));
+  expect(model.requests.map(lastText)).toEqual(["Go", pasted]);
+});
