@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import * as z from "zod";
 import type { ToolResult } from "../core/tool-result.ts";
 import type { Command } from "../launcher/command.ts";
+import { GIT_IS_READ_ONLY } from "../permissions/sandbox/explain-block.ts";
 import { MAX_WAIT_MS, outcomeOf, withNotes } from "./command-outcome.ts";
 import { plainCat } from "./plain-cat.ts";
 import { type Caller, defineTool, type ToolContext, textBudget } from "./tool.ts";
@@ -33,6 +34,8 @@ const OWN_LOOPBACK =
   "(`server & sleep 2; client`), or have the user set sandbox.network: true.";
 /** A command that leaves nothing gets sockets for its output, and those cannot be opened by name. */
 const NAMES_OUTPUT = /\/dev\/std(out|err)/;
+/** On a read-only index, some versions of git fail at this without a word. */
+const STASHES = /\bgit stash\b(?! (list|show))/;
 const MAY_MOVE = /\b(cd|pushd|popd)\b/;
 
 /** Plain words mean the same with no shell, and starting bash costs more than these programs do. */
@@ -81,6 +84,7 @@ async function runToEnd(text: string, timeoutMs: number, context: ToolContext): 
       ? `timed out after ${timeoutMs} ms and was stopped; raise timeout, or use run_in_background`
       : isError && outcomeOf(result),
     block,
+    context.isConfined && !block && STASHES.test(text) && GIT_IS_READ_ONLY,
     context.isConfined && LONE_AMPERSAND.test(text) && ENDS_WITH_SANDBOX,
     gone ? putBack(gone, caller.root) : cwd !== caller.cwd && `The shell is now in ${cwd}.`,
   ];

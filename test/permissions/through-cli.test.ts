@@ -304,12 +304,15 @@ test.skipIf(lacks("bwrap", "--unshare-all", "--ro-bind", "/", "/", "true"))(
       `python3 -c 'open("made", "w")'`,
       "touch ../../outside",
       "ls -A $RUNTIME_HOME",
+      "echo b > ../a.txt; git stash; cat ../a.txt",
     );
-    const { world, run } = await attempt(commands);
+    const { world, run } = await attempt(commands, { files: { "a.txt": "a" } });
+    world.commitAll();
     const { told, denials, output } = await run(["--mode", "auto"]);
     expect([denials, world.exists("src/made"), world.exists("../outside")]).toEqual([[], true, false]);
     for (const text of [told[2], output]) expect(text).toContain("sandbox.writablePaths");
     expect(told[3]).toBe("[no output]");
+    expect(told[4]).toContain("cannot add, commit or stash");
   },
 );
 

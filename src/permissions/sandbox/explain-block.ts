@@ -13,7 +13,7 @@ const NO_NETWORK =
 const READ_ONLY = /Read-only file system|EROFS|Device or resource busy|EBUSY/i;
 const UNREADABLE = /Permission denied|Operation not permitted|No such file or directory|EACCES|EPERM|ENOENT/i;
 
-const GIT_IS_READ_ONLY =
+export const GIT_IS_READ_ONLY =
   "The sandbox keeps .git read-only, so git can look but cannot add, commit or stash. No sandbox setting changes that: it takes another mode.";
 
 const pathsIn = (line: string, workspace: Workspace): string[] =>
