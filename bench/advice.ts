@@ -3,22 +3,17 @@
 //   npx tsx bench/advice.ts
 import assert from "node:assert/strict";
 import { slowRuns } from "../test/stats/slow-runs.ts";
-import { serveModel } from "../test/support/model-server.ts";
-import { scratchWorld } from "../test/support/scratch.ts";
+import { inWorld, rounded } from "./measure.ts";
 
 type SlowRun = ReturnType<typeof slowRuns>[keyof ReturnType<typeof slowRuns>];
 
-async function run({ tasks, settings, script }: SlowRun, changes: { setting: string; value: number }[]) {
-  const model = await serveModel(script(), { keepRequests: false });
-  const world = scratchWorld({ model, settings, files: { "tasks.jsonl": tasks } });
-  try {
+function run({ tasks, settings, script }: SlowRun, changes: { setting: string; value: number }[]) {
+  return inWorld(script(), { settings, files: { "tasks.jsonl": tasks } }, async (world) => {
     for (const { setting, value } of changes) await world.run(["config", "set", setting, String(value)]);
     const summary = await world.json(["batch", "tasks.jsonl", "--mode", "bypass"]);
     assert.equal(summary.counts.done, summary.total);
-    return { seconds: Math.round(summary.durationMs / 100) / 10, ...summary.stats };
-  } finally {
-    await Promise.all([world.close(), model.close()]);
-  }
+    return { seconds: rounded(summary.durationMs / 1000, 1), ...summary.stats };
+  });
 }
 
 const rows = [];

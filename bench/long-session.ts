@@ -1,65 +1,52 @@
 // Memory, time a step and journal size over one very long turn, then the cost of resuming it. Build first, then:
 //   npx tsx bench/long-session.ts [steps]
-import { execFileSync } from "node:child_process";
+import assert from "node:assert/strict";
 import { statSync } from "node:fs";
 import { journalOf } from "../test/support/journal.ts";
-import { calls, says, serveModel } from "../test/support/model-server.ts";
-import { scratchWorld } from "../test/support/scratch.ts";
+import { calls, says } from "../test/support/model-server.ts";
+import type { World } from "../test/support/scratch.ts";
+import { inWorld, measure, printTable, rounded, succeed, usage } from "./measure.ts";
 
 const STEPS = Number(process.argv[2] ?? 5000);
 const FILES = 50;
 const files = Object.fromEntries(
   Array.from({ length: FILES }, (_, at) => [`${at}.txt`, `line of file ${at}\n`.repeat(120)]),
 );
+const settings = { context: { maxTokens: 50_000 }, limits: { maxSteps: STEPS + 1 } };
 
 const rows: object[] = [];
+let world: World;
 let [step, compactions, contentBytes, partStartedAt] = [0, 0, 0, 0];
-const mebibytes = (bytes: number) => Number((bytes / 2 ** 20).toFixed(1));
+const mebibytes = (bytes: number) => rounded(bytes / 2 ** 20, 1);
 
-const model = await serveModel(
-  ({ tools, results }) => {
-    if (tools.length === 0) return says(`Summary ${++compactions}. ${"Some detail. ".repeat(100)}`);
-    contentBytes += results.join("").length;
-    if (step % (STEPS / 5) === 0 && step <= STEPS) {
-      if (step > 0) {
-        const msAStep = Number(((performance.now() - partStartedAt) / (STEPS / 5)).toFixed(1));
-        const rssKiB = Number(execFileSync("ps", ["-o", "rss=", "-p", String(run.child.pid)]));
-        const journalMiB = mebibytes(statSync(journalOf(world)).size);
-        rows.push({
-          step,
-          compactions,
-          msAStep,
-          rssMiB: mebibytes(rssKiB * 1024),
-          journalMiB,
-          resultsMiB: mebibytes(contentBytes),
-        });
-      }
-      partStartedAt = performance.now();
+function script({ tools, results }) {
+  if (tools.length === 0) return says(`Summary ${++compactions}. ${"Some detail. ".repeat(100)}`);
+  contentBytes += results.join("").length;
+  if (step % (STEPS / 5) === 0 && step <= STEPS) {
+    if (step > 0) {
+      rows.push({
+        step,
+        compactions,
+        "ms a step": rounded((performance.now() - partStartedAt) / (STEPS / 5), 1),
+        "memory MiB": usage().mebibytes,
+        "journal MiB": mebibytes(statSync(journalOf(world)).size),
+        "results MiB": mebibytes(contentBytes),
+      });
     }
-    return step++ < STEPS ? calls("Read", { file_path: `${step % FILES}.txt` }) : says("Done.");
-  },
-  { keepRequests: false },
-);
-const world = scratchWorld({
-  model,
-  files,
-  settings: { context: { maxTokens: 50_000 }, limits: { maxSteps: STEPS + 1 } },
-});
-const run = world.start(["run", "Read on"]);
-try {
-  const { status, stderr } = await run.exited;
-  if (status !== 0 || model.problems.length > 0) throw new Error(model.problems[0] ?? stderr.slice(-500));
-  console.table(rows);
-  for (const args of [
-    ["run", "A new session"],
-    ["run", "--resume", (await world.json(["sessions"]))[0].id, "Once more"],
-  ]) {
-    const startedAt = performance.now();
-    await world.run(args);
-    console.log(
-      `${args.length > 2 ? "A further turn of it" : "A turn of a new session"}: ${Math.round(performance.now() - startedAt)} ms`,
-    );
+    partStartedAt = performance.now();
   }
-} finally {
-  await Promise.all([world.close(), model.close()]);
+  return step++ < STEPS ? calls("Read", { file_path: `${step % FILES}.txt` }) : says("Done.");
 }
+
+await inWorld(script, { files, settings }, async (opened) => {
+  world = opened;
+  await succeed(world, ["run", "Read on"]);
+  assert.equal(step, STEPS + 1);
+  printTable(rows);
+  const [{ id }] = await world.json(["sessions"]);
+  async function turn(session: string, ...flags: string[]) {
+    const { ms, cpuMs } = await measure(() => succeed(world, ["run", ...flags, "Once more"]));
+    return { "a turn of": session, ms, "CPU ms": cpuMs };
+  }
+  printTable([await turn("a new session"), await turn("this one, resumed", "--resume", id)]);
+});

@@ -1,19 +1,15 @@
 // Throughput with 1, 2 and 4 workers on tasks that wait for a model, and what the queue costs for each task. Linux only.
 // Usage: npx tsx bench/queue.ts [scaling|cost]
-import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { jsonl, obedient, write } from "../test/batch/obedient.ts";
 import { launchWorker, serveRedis } from "../test/queue/redis.ts";
 import { serveModel } from "../test/support/model-server.ts";
 import { scratchWorld } from "../test/support/scratch.ts";
+import { rounded, usage } from "./measure.ts";
 
 const SLOTS = "4";
 
-/** Of all the processes that have ended below this one. */
-function endedCpuMs(): number {
-  const fields = readFileSync("/proc/self/stat", "utf8").split(") ")[1].split(" ");
-  return (Number(fields[13]) + Number(fields[14])) * 10;
-}
+const endedCpuMs = () => usage().endedCpuMs;
 
 /** Each task is two replies, a Write and a commit. With no workers, it is a local batch. */
 async function measure(taskCount: number, workerCount: number, latencyMs: number) {
@@ -59,15 +55,18 @@ async function measure(taskCount: number, workerCount: number, latencyMs: number
   }
 }
 
-const rounded = (value: number) => Number(value.toFixed(2));
-
 if (process.argv[2] !== "cost") {
   const [taskCount, latencyMs] = [64, 3000];
   const rows = [];
   for (const workers of [1, 2, 4]) {
     const { seconds } = await measure(taskCount, workers, latencyMs);
-    const speedUp = rounded((rows[0]?.seconds ?? seconds) / seconds);
-    rows.push({ workers, seconds: rounded(seconds), "tasks a minute": rounded((taskCount * 60) / seconds), speedUp });
+    const speedUp = rounded((rows[0]?.seconds ?? seconds) / seconds, 2);
+    rows.push({
+      workers,
+      seconds: rounded(seconds, 2),
+      "tasks a minute": rounded((taskCount * 60) / seconds, 2),
+      speedUp,
+    });
   }
   console.log(`${taskCount} tasks, ${SLOTS} at a time on each worker, ${latencyMs} ms a reply`);
   console.table(rows);
@@ -84,7 +83,7 @@ if (process.argv[2] !== "scaling") {
     const [small, large] = [await measure(few, workers, 0), await measure(many, workers, 0)];
     const each = Object.entries(large.totals).map(([key, total]) => [
       key,
-      rounded((total - small.totals[key]) / (many - few)),
+      rounded((total - small.totals[key]) / (many - few), 2),
     ]);
     rows[name] = Object.fromEntries(each.filter(([key]) => workers > 0 || !/Redis|worker/.test(String(key))));
   }

@@ -1,16 +1,11 @@
 // How much of a provider's limit a batch uses, and how often it is refused. Build first, then:
 //   npx tsx bench/rate-limits.ts [part of a scenario's name]
-import { spawn } from "node:child_process";
-import { once } from "node:events";
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { fileURLToPath } from "node:url";
-import { calls, says, serveModel } from "../test/support/model-server.ts";
+import { jsonl } from "../test/batch/obedient.ts";
+import { calls, says } from "../test/support/model-server.ts";
 import { fixedWindow, type Limiter, slidingWindow, tokenBucket } from "../test/traffic/limiters.ts";
+import { inWorld } from "./measure.ts";
 
-const CLI = fileURLToPath(new URL("../dist/cli.cjs", import.meta.url));
 const [TASKS, STEPS, CONCURRENCY] = [200, 5, 64];
 const TOKENS_A_MINUTE = 1_000_000;
 
@@ -45,30 +40,15 @@ const SCENARIOS: Scenario[] = [
   },
 ];
 
-/** Runs one batch in a scratch home, and returns how many of its tasks were done. */
-async function runBatch(baseUrl: string): Promise<number> {
-  const root = mkdtempSync(join(tmpdir(), "rate-limits-"));
-  const project = join(root, "project");
-  mkdirSync(project);
-  for (let step = 0; step < STEPS; step++) writeFileSync(join(project, `${step}.txt`), "A line of text.\n".repeat(40));
-  const tasks = Array.from({ length: TASKS }, (_, index) => JSON.stringify({ prompt: `Task ${index}` }));
-  writeFileSync(join(project, "tasks.jsonl"), tasks.join("\n"));
-  const model = { RUNTIME_BASE_URL: baseUrl, RUNTIME_API_KEY: "none", RUNTIME_MODEL: "scripted" };
-  const env = { PATH: process.env.PATH, HOME: root, RUNTIME_HOME: join(root, "state"), ...model };
-  const args = [CLI, "batch", "tasks.jsonl", "--concurrency", `${CONCURRENCY}`, "--out", "results.jsonl"];
-  try {
-    await once(spawn(process.execPath, args, { cwd: project, env, stdio: "ignore" }), "exit");
-    const results = readFileSync(join(project, "results.jsonl"), "utf8").trim().split("\n");
-    return results.filter((line) => JSON.parse(line).status === "done").length;
-  } finally {
-    rmSync(root, { recursive: true, force: true });
-  }
-}
+const files = {
+  ...Object.fromEntries(Array.from({ length: STEPS }, (_, step) => [`${step}.txt`, "A line of text.\n".repeat(40)])),
+  "tasks.jsonl": jsonl(Array.from({ length: TASKS }, (_, index) => ({ prompt: `Task ${index}` }))),
+};
 
 async function measure(scenario: Scenario): Promise<object> {
   const served = { requests: 0, tokens: 0, busyMs: 0 };
   let [refused, inFlight, firstAt, lastAt] = [0, 0, Infinity, 0];
-  const model = await serveModel(
+  const { counts } = await inWorld(
     async ({ step, body }) => {
       const now = performance.now();
       firstAt = Math.min(firstAt, now);
@@ -90,12 +70,12 @@ async function measure(scenario: Scenario): Promise<object> {
       served.busyMs += lastAt - now;
       return { ...(step < STEPS - 1 ? calls("Read", { file_path: `${step}.txt` }) : says("Done.")), usage };
     },
-    { keepRequests: false },
+    { files },
+    (world) => world.json(["batch", "tasks.jsonl", "--concurrency", `${CONCURRENCY}`]),
   );
-  const done = await runBatch(model.baseUrl).finally(model.close);
   return {
     limit: scenario.name,
-    tasksDone: `${done}/${TASKS}`,
+    tasksDone: `${counts.done}/${TASKS}`,
     seconds: Number(((lastAt - firstAt) / 1000).toFixed(1)),
     shareOfLimitUsed: Number((scenario.idealMs(served) / (lastAt - firstAt)).toFixed(3)),
     refusalsPerServed: Number((refused / served.requests).toFixed(3)),
