@@ -1,5 +1,4 @@
 import type { SessionClient } from "../client/session-client.ts";
-import { isAtTerminal } from "./at-terminal.ts";
 import { INTERRUPTED_STATUS } from "./exit-status.ts";
 import { hostLost } from "./host-lost.ts";
 import { runJsonClient } from "./json-client.ts";
@@ -7,6 +6,7 @@ import { runLineClient } from "./line-client.ts";
 import { exitWhenFlushed } from "./output.ts";
 import { typedPrompts } from "./plain-terminal.ts";
 import { cancelOnSignal } from "./signals.ts";
+import { isAtTerminal } from "./terminal.ts";
 import { showEvents } from "./views/show-events.ts";
 
 /** Whether the client that `runStdinClient` will choose can answer questions. */

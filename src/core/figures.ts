@@ -36,3 +36,11 @@ export const clock = (ms: number): string => {
   const twoDigits = (value: number): string => String(value % 60).padStart(2, "0");
   return minutes < 60 ? `${minutes}m${twoDigits(seconds)}s` : `${Math.floor(minutes / 60)}h${twoDigits(minutes)}m`;
 };
+
+let collator: Intl.Collator | undefined;
+
+/** Orders `s-1.9` before `s-1.10`. The collator is made on first use, since that takes milliseconds. */
+export function compareNaturally(a: string, b: string): number {
+  collator ??= new Intl.Collator("en", { numeric: true });
+  return collator.compare(a, b);
+}

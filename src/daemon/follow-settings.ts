@@ -1,7 +1,7 @@
 import { describeFault, Fault, faultData } from "../core/fault.ts";
 import type { Orchestrator } from "../orchestrator/orchestrator.ts";
-import { watchUserSettings } from "../settings/load.ts";
 import type { Settings } from "../settings/schema.ts";
+import { watchUserSettings } from "../settings/watch.ts";
 
 /**
  * Resizes a host and its running work at each change to the user's file, until the result is called.

@@ -1,8 +1,6 @@
-import { existsSync, realpathSync, watch } from "node:fs";
-import { basename, dirname, relative } from "node:path";
+import { relative } from "node:path";
 import { Fault } from "../core/fault.ts";
 import { oneLine } from "../core/text.ts";
-import { ensureStateFolder } from "../state/folders.ts";
 import { setAsideNotices } from "../state/sandbox-records.ts";
 import { isLoopback, originOf } from "./address.ts";
 import { checkRules } from "./check-rules.ts";
@@ -148,36 +146,3 @@ function trustNotice(project: string, skipped: readonly Entry[], changed: readon
 /** The defaults and the user's file alone, which size what a daemon's sessions share. */
 export const loadUserSettings = (home: string): Settings =>
   settingsFrom(readSettingsFile(userSettingsFile(home)) ?? []);
-
-/** An editor may empty the file before it fills it, and one save raises several events. */
-const SETTLE_MS = 30;
-
-/** Reports the user's settings after each change to the file. Returns a function that stops it. */
-export function watchUserSettings(home: string, onChange: (result: Settings | Fault) => void): () => void {
-  function reload(): Settings | Fault {
-    try {
-      return loadUserSettings(home);
-    } catch (error) {
-      if (error instanceof Fault) return error;
-      throw error;
-    }
-  }
-  let timer: NodeJS.Timeout | undefined;
-  const file = userSettingsFile(ensureStateFolder(home));
-  // Folders are watched, since saving replaces the file. It may be a link into a folder of dotfiles.
-  const watchers = [...new Set([file, existsSync(file) ? realpathSync(file) : file])].map((path) =>
-    watch(dirname(path), { persistent: false }, (_, name) => {
-      if (name !== basename(path)) return;
-      clearTimeout(timer);
-      timer = setTimeout(() => onChange(reload()), SETTLE_MS);
-    }).on("error", (cause) =>
-      onChange(
-        new Fault("bad_settings", `Cannot follow ${path}: ${cause.message}.`, { remedy: "Restart the daemon." }),
-      ),
-    ),
-  );
-  return () => {
-    clearTimeout(timer);
-    for (const watcher of watchers) watcher.close();
-  };
-}

@@ -1,5 +1,5 @@
 // One batch that a page has open: its journal for what has happened, and its host, if it has one, for the present.
-import { diffOf, tipOf } from "../batch/git/branches.ts";
+import { diffOfTask } from "../batch/git/branches.ts";
 import { type GitHost, Repository } from "../batch/git/repository.ts";
 import { connectToOwner } from "../client/connect.ts";
 import { Fault } from "../core/fault.ts";
@@ -56,7 +56,7 @@ export class WatchedBatch {
     const { started, branch, base, commit } = entry ?? {};
     if (!started?.checkout || !branch || !base || !commit) return { patch: "" };
     const repository = await Repository.open(started.checkout, git);
-    const patch = await diffOf(repository, base, (await tipOf(repository, branch)) ?? commit);
+    const patch = await diffOfTask(repository, { base, branch, commit });
     return { branch, patch: printable(clipMiddle(patch, MAX_PATCH_CHARS)) };
   }
 

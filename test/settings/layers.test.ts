@@ -5,9 +5,10 @@ import { expect, onTestFinished, test } from "vitest";
 import { settingsSchemaText } from "../../scripts/settings-schema.ts";
 import { Fault } from "../../src/core/fault.ts";
 import { applyEntries } from "../../src/settings/entries.ts";
-import { loadSettings, watchUserSettings } from "../../src/settings/load.ts";
+import { loadSettings } from "../../src/settings/load.ts";
 import { pathOf, setUserSetting } from "../../src/settings/set-setting.ts";
 import { parseSettings } from "../../src/settings/settings-file.ts";
+import { watchUserSettings } from "../../src/settings/watch.ts";
 import { until } from "../support/world.ts";
 import { PROJECT_FILE, refusal, settingsWorld } from "./support.ts";
 

@@ -3,7 +3,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { Conversation } from "../../src/cli/tui/conversation.ts";
 import { fold } from "../../src/cli/tui/layout.ts";
-import { visibleWidth } from "../../src/cli/tui/library.ts";
+import { visibleWidth } from "../../src/cli/tui/pi-tui.ts";
 import { ReplyStream } from "../../src/cli/tui/reply-stream.ts";
 import { promptBlock } from "../../src/cli/tui/views/blocks.ts";
 import { diffLines } from "../../src/cli/tui/views/diff.ts";

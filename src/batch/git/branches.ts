@@ -68,5 +68,12 @@ export async function deleteBranches(repository: Repository, branches: readonly 
 export const filesChanged = async (repository: Repository, from: string, to: string): Promise<string[]> =>
   splitNul(await repository.git(["diff-tree", "-r", "-z", "--name-only", from, to]));
 
-export const diffOf = (repository: Repository, from: string, to: string, isStat = false): Promise<string> =>
-  repository.git(["diff-tree", "-r", "-M", isStat ? "--stat" : "--patch", from, to]);
+/** A task's work by its branch as it is now, since a reviewer may have added to it; with the branch gone, by its commit. */
+export async function diffOfTask(
+  repository: Repository,
+  { base, branch, commit }: Record<"base" | "branch" | "commit", string>,
+  isStat = false,
+): Promise<string> {
+  const tip = (await tipOf(repository, branch)) ?? commit;
+  return repository.git(["diff-tree", "-r", "-M", isStat ? "--stat" : "--patch", base, tip]);
+}

@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import { type Batch, holdBatch } from "../../batch/batch.ts";
 import { cleanBatch } from "../../batch/cleaning.ts";
-import { diffOf, tipOf } from "../../batch/git/branches.ts";
+import { diffOfTask } from "../../batch/git/branches.ts";
 import { Repository } from "../../batch/git/repository.ts";
 import { type Landed, landBatch } from "../../batch/landing.ts";
 import { readLedger } from "../../batch/lookup.ts";
@@ -79,7 +79,7 @@ export async function diff(typed: string, flags: SharedFlags & { stat?: boolean 
       if (!started?.checkout || !branch || !base || !commit || !isWithin(started.agentId, target.id)) continue;
       const repository = repositories.get(started.checkout) ?? (await Repository.open(started.checkout, host));
       repositories.set(started.checkout, repository);
-      const patch = await diffOf(repository, base, (await tipOf(repository, branch)) ?? commit, flags.stat);
+      const patch = await diffOfTask(repository, { base, branch, commit }, flags.stat);
       count++;
       if (flags.json) diffs.push({ id, status, branch, checkout: started.checkout, diff: patch });
       else print(`=== ${id}: ${status}, on ${branch}\n${patch}\n`);

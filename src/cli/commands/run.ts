@@ -3,12 +3,12 @@ import { connectOrHost } from "../../client/connect.ts";
 import { answerToSchema } from "../../client/schema-turns.ts";
 import { SessionClient } from "../../client/session-client.ts";
 import { Fault } from "../../core/fault.ts";
-import { isAtTerminal } from "../at-terminal.ts";
 import { statusForResult } from "../exit-status.ts";
 import { printFailedResult } from "../output.ts";
 import { chosenSession, type SessionFlags } from "../session-flags.ts";
 import { clientContext } from "../shared-flags.ts";
 import { cancelOnSignal } from "../signals.ts";
+import { isAtTerminal } from "../terminal.ts";
 import { showEvents } from "../views/show-events.ts";
 
 type RunFlags = SessionFlags & { schema?: string };

@@ -2,11 +2,10 @@ import { connectTo } from "../../client/connect.ts";
 import { SessionClient } from "../../client/session-client.ts";
 import { ensureDaemon } from "../../client/start-daemon.ts";
 import { stateFolder } from "../../core/home.ts";
-import { isAtTerminal } from "../at-terminal.ts";
 import { print, printJson, report } from "../output.ts";
 import { chosenSession, type SessionFlags } from "../session-flags.ts";
 import { clientContext } from "../shared-flags.ts";
-import { canDraw } from "../terminal.ts";
+import { canDraw, isAtTerminal } from "../terminal.ts";
 
 interface StartFlags extends SessionFlags {
   detach?: boolean;

@@ -1,4 +1,5 @@
 import { Fault } from "../../core/fault.ts";
+import { compareNaturally } from "../../core/figures.ts";
 import type { Launcher } from "../../launcher/launcher.ts";
 import { createPolicy } from "../../permissions/create-policy.ts";
 import type { ClientContext } from "../../settings/client-context.ts";
@@ -88,7 +89,7 @@ export function checksFor(context: ClientContext, home: string, launcher: Launch
         const remedy = `Install git ${OLDEST_GIT} or later: a batch needs it to give each task a worktree.`;
         const version = await versionOf("git", remedy);
         const number = /\d+\.\d+/.exec(version)?.[0] ?? "0";
-        if (number.localeCompare(OLDEST_GIT, "en", { numeric: true }) >= 0) return version;
+        if (compareNaturally(number, OLDEST_GIT) >= 0) return version;
         throw new Fault("tool_failed", `${version} is too old.`, { remedy });
       },
     },

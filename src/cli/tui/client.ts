@@ -10,7 +10,7 @@ import { Composer } from "./composer.ts";
 import { earlierPrompts } from "./earlier-prompts.ts";
 import { keyboard } from "./keyboard.ts";
 import { sessionKeys } from "./keys.ts";
-import { matchesKey } from "./library.ts";
+import { matchesKey } from "./pi-tui.ts";
 import { type Option, Picker } from "./picker.ts";
 import { QuestionBox } from "./question-box.ts";
 import { onHangUp, Screen } from "./screen.ts";

@@ -2,7 +2,7 @@ import { execFile } from "node:child_process";
 import { printable } from "../../core/text.ts";
 import { ripgrepProgram } from "../../tools/ripgrep.ts";
 import { shownLine } from "./layout.ts";
-import { type AutocompleteItem, type AutocompleteProvider, fuzzyFilter } from "./library.ts";
+import { type AutocompleteItem, type AutocompleteProvider, fuzzyFilter } from "./pi-tui.ts";
 
 const MAX_SUGGESTIONS = 50;
 const LISTING_LIFE_MS = 10_000;

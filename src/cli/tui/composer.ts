@@ -1,7 +1,7 @@
 import { printable } from "../../core/text.ts";
 import { PASTE_END, PASTE_START } from "./keyboard.ts";
 import { fit } from "./layout.ts";
-import { type AutocompleteProvider, createEditor, type Editor } from "./library.ts";
+import { type AutocompleteProvider, createEditor, type Editor } from "./pi-tui.ts";
 import type { Screen } from "./screen.ts";
 import { cyan, dim } from "./style.ts";
 

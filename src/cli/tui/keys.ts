@@ -1,7 +1,7 @@
 import pLimit from "p-limit";
 import type { Mode } from "../../settings/schema.ts";
 import type { Composer } from "./composer.ts";
-import { matchesKey } from "./library.ts";
+import { matchesKey } from "./pi-tui.ts";
 import type { SessionView } from "./session-view.ts";
 
 export interface KeyActions {

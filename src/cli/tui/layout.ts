@@ -1,6 +1,6 @@
 // Fitting text to the terminal's columns. Text from a user, model or tool goes through `shown` before it is styled.
 import { oneLine, printable } from "../../core/text.ts";
-import { truncateToWidth, visibleWidth, wrapTextWithAnsi } from "./library.ts";
+import { truncateToWidth, visibleWidth, wrapTextWithAnsi } from "./pi-tui.ts";
 import { dim, type Paint, plain } from "./style.ts";
 
 export const exactly = (text: string): string => printable(text).replaceAll("\t", "    ");

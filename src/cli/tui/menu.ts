@@ -3,7 +3,7 @@ import { Composer } from "./composer.ts";
 import type { Form } from "./forms.ts";
 import { characterOf } from "./keyboard.ts";
 import { hang, shown } from "./layout.ts";
-import { matchesKey } from "./library.ts";
+import { matchesKey } from "./pi-tui.ts";
 import type { Screen } from "./screen.ts";
 import { bold, cyan, dim, plain, yellow } from "./style.ts";
 

@@ -1,6 +1,6 @@
 import { characterOf } from "./keyboard.ts";
 import { pad, shownLine } from "./layout.ts";
-import { matchesKey, visibleWidth } from "./library.ts";
+import { matchesKey, visibleWidth } from "./pi-tui.ts";
 import { bold, cyan, dim } from "./style.ts";
 
 export interface Option {

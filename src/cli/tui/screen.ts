@@ -1,5 +1,5 @@
 import { fit } from "./layout.ts";
-import { CURSOR_MARKER, isKeyRelease, ProcessTerminal, visibleWidth } from "./library.ts";
+import { CURSOR_MARKER, isKeyRelease, ProcessTerminal, visibleWidth } from "./pi-tui.ts";
 import { forTerminal } from "./style.ts";
 
 const FRAME_MS = 25;

@@ -1,5 +1,7 @@
 // The page's copy of a batch, kept up to date by applying what has changed.
+
 import { useRef, useState } from "preact/hooks";
+import { compareNaturally } from "../../core/figures.ts";
 import { isQueue } from "../../stats/kinds.ts";
 import type { Lane, Span, TaskRow, Update } from "../api.ts";
 import { request, usePolling } from "./polling.ts";
@@ -17,9 +19,6 @@ export interface Batch extends Omit<Update, "rows" | "lanes" | "spans"> {
   lanes: DrawnLane[];
 }
 
-const collator = new Intl.Collator("en", { numeric: true });
-export const compareText = collator.compare;
-
 class Store {
   private readonly rows = new Map<string, TaskRow>();
   private readonly lanes: DrawnLane[] = [];
@@ -31,7 +30,7 @@ class Store {
     for (const row of rows) this.rows.set(row.id, row);
     const added = lanes.map((lane) => ({ ...lane, spans: [], from: Number.POSITIVE_INFINITY, to: 0 }));
     for (const lane of added) this.lanes.push(lane);
-    if (added.length > 0) this.ordered = [...this.ordered, ...added].sort((a, b) => compareText(a.agent, b.agent));
+    if (added.length > 0) this.ordered = [...this.ordered, ...added].sort((a, b) => compareNaturally(a.agent, b.agent));
     for (const span of spans) {
       const [number, kind, from, durationMs] = span;
       const lane = this.lanes[number];

@@ -1,7 +1,7 @@
 import { useLayoutEffect, useMemo, useState } from "preact/hooks";
-import { count, dollars, duration } from "../../core/figures.ts";
+import { compareNaturally, count, dollars, duration } from "../../core/figures.ts";
 import type { TaskRow } from "../api.ts";
-import { type Batch, compareText } from "./batch-store.ts";
+import type { Batch } from "./batch-store.ts";
 import { useViewport } from "./scrolling.ts";
 
 /** As in tasks.css. */
@@ -28,7 +28,7 @@ const COLUMNS: Column[] = [
 ];
 
 const compare = (a: string | number, b: string | number): number =>
-  typeof a === "number" ? a - Number(b) : compareText(a, String(b));
+  typeof a === "number" ? a - Number(b) : compareNaturally(a, String(b));
 
 interface Props {
   batch: Batch;

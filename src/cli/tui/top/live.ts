@@ -3,7 +3,7 @@ import { describeFault, faultData } from "../../../core/fault.ts";
 import { deferred } from "../../../core/waiting.ts";
 import { characterOf } from "../keyboard.ts";
 import { shownLine } from "../layout.ts";
-import { matchesKey } from "../library.ts";
+import { matchesKey } from "../pi-tui.ts";
 import { onHangUp, Screen } from "../screen.ts";
 import { dim, inverse, red } from "../style.ts";
 import { agentRows, matches, sortedAgents, summaryRows } from "./rows.ts";

@@ -1,5 +1,5 @@
 import { basename } from "node:path";
-import { clock, count, dollars } from "../../../core/figures.ts";
+import { clock, compareNaturally, count, dollars } from "../../../core/figures.ts";
 import { crewOf, isOfBatch } from "../../../core/ids.ts";
 import { plural } from "../../../core/text.ts";
 import type { Usage } from "../../../core/usage.ts";
@@ -61,13 +61,11 @@ export function summaryRows(hosts: HostSnapshot[], width: number): string[] {
   ];
 }
 
-const byId = new Intl.Collator("en", { numeric: true });
-
 /** Sessions before batches, and each agent's subagents right below it. */
 export const sortedAgents = (hosts: HostSnapshot[]): AgentStatus[] =>
   hosts
     .flatMap((host) => host.agents)
-    .sort((a, b) => b.id.charCodeAt(0) - a.id.charCodeAt(0) || byId.compare(a.id, b.id));
+    .sort((a, b) => b.id.charCodeAt(0) - a.id.charCodeAt(0) || compareNaturally(a.id, b.id));
 
 function nameOf({ id, label, project }: AgentStatus): string {
   if (id === crewOf(id)) return shownLine(`session in ${basename(project)}`);

@@ -1,6 +1,6 @@
 import { fenceAfter } from "../../../core/text.ts";
 import { hang, shown } from "../layout.ts";
-import { type MarkdownTheme, renderMarkdown, visibleWidth } from "../library.ts";
+import { type MarkdownTheme, renderMarkdown, visibleWidth } from "../pi-tui.ts";
 import { bold, cyan, dim, italic, plain, struck, underline } from "../style.ts";
 
 const THEME: MarkdownTheme = {

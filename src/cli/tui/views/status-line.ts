@@ -2,7 +2,7 @@ import { spending } from "../../../core/figures.ts";
 import type { SessionInfo } from "../../../daemon/session-handlers.ts";
 import type { Mode } from "../../../settings/schema.ts";
 import { fitBefore, shownLine } from "../layout.ts";
-import { visibleWidth } from "../library.ts";
+import { visibleWidth } from "../pi-tui.ts";
 import { cyan, dim, green, type Paint, plain, red, yellow } from "../style.ts";
 import type { Work } from "../work.ts";
 

@@ -1,5 +1,5 @@
 // The rows that show a turn under way.
-import { clock } from "../../../core/figures.ts";
+import { clock, compareNaturally } from "../../../core/figures.ts";
 import { plural } from "../../../core/text.ts";
 import type { Activity } from "../../../orchestrator/events.ts";
 import { waitedFor } from "../../views/activity.ts";
@@ -29,7 +29,7 @@ export function subagentRow(agent: WatchedAgent, width: number, now: number): st
   return fitBefore(start, dim(` · ${plural(agent.callCount, "call")} · ${clock(now - agent.startedAt)}`), width);
 }
 
-const byId = (a: WatchedAgent, b: WatchedAgent): number => a.id.localeCompare(b.id, "en", { numeric: true });
+const byId = (a: WatchedAgent, b: WatchedAgent): number => compareNaturally(a.id, b.id);
 
 function callRows({ main, subagents }: Work, root: string, width: number, most: number, now: number): string[] {
   const rows: (() => string)[] = subagents.sort(byId).map((agent) => () => subagentRow(agent, width, now));
