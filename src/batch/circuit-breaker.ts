@@ -7,8 +7,7 @@ const FIRST_TASKS = 5;
 const OUTAGE_TASKS = 10;
 
 /** Whether every other task would meet this fault too. A task's own budget stops only that task. */
-export const haltsBatch = ({ code, remedy }: FaultData): boolean =>
-  HALTING_CODES.has(code) && !remedy.includes("limits.taskBudget");
+export const haltsBatch = ({ code }: FaultData): boolean => HALTING_CODES.has(code) && code !== "task_budget_spent";
 
 /** Says when going on would only waste money or time. */
 export class CircuitBreaker {

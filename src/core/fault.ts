@@ -13,6 +13,7 @@ export type FaultCode =
   | "hook_stopped"
   | "no_progress"
   | "step_limit"
+  | "task_budget_spent"
   | "time_limit"
   // Models
   | "model_auth"
@@ -41,6 +42,8 @@ export const HALTING_CODES: ReadonlySet<FaultCode> = new Set([
   "journal_unwritable",
   "model_auth",
   "model_quota",
+  // Only the agents of that one task.
+  "task_budget_spent",
 ]);
 
 /** A fault as it crosses a thread, a socket or the disk, where an Error would lose its fields. */

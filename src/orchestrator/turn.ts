@@ -20,6 +20,7 @@ const STATUS_FOR: Partial<Record<FaultCode, Outcome["status"]>> = {
   hook_stopped: "stopped",
   no_progress: "stopped",
   step_limit: "stopped",
+  task_budget_spent: "stopped",
   time_limit: "stopped",
 };
 

@@ -163,10 +163,10 @@ test("the user's skills win over a project's, whose agent types win only with tr
 });
 
 test("imports end at a cycle, at the depth and size limits, and reach outside only where the user allows", () => {
-  const world = settingsWorld({ user: { permissions: { additionalDirectories: ["../shared"] } } });
-  world.write("AGENTS.md", "@1.md @../shared/a.md @../other/a.md @big.md @bigger.md");
+  const world = settingsWorld({ user: { permissions: { additionalDirectories: ["../common"] } } });
+  world.write("AGENTS.md", "@1.md @../common/a.md @../other/a.md @big.md @bigger.md");
   for (let at = 1; at <= 5; at++) world.write(`${at}.md`, `@AGENTS.md @${at + 1}.md`);
-  for (const name of ["../shared/a.md", "../other/a.md"]) world.write(name, name);
+  for (const name of ["../common/a.md", "../other/a.md"]) world.write(name, name);
   for (const name of ["big.md", "bigger.md"]) world.write(name, name.padEnd(200_000, "."));
   const loaded = world.load();
   const { text, notices } = projectInstructions(
@@ -175,7 +175,7 @@ test("imports end at a cycle, at the depth and size limits, and reach outside on
     ALL_SEEN,
     discover(loaded, ALL_SEEN).instructions,
   );
-  const names = ["AGENTS.md", "1.md", "2.md", "3.md", "4.md", world.path("../shared/a.md"), "big.md"];
+  const names = ["AGENTS.md", "1.md", "2.md", "3.md", "4.md", world.path("../common/a.md"), "big.md"];
   expect(text.match(/(?<=file=")[^"]+/g)).toEqual(names);
   expect(notices.join("\n")).toMatch(
     /^5.md.*4 imports deep.\n.*other\/a.md.*outside the project.*\nbigger.md.*256 KiB.$/,

@@ -74,7 +74,7 @@ test("path patterns follow gitignore, from the root, the home folder or the top"
     ["*.pem", ["a/b.pem"], ["a/pem"]],
     ["~/notes/**", ["../home/notes/a"], ["notes/a"]],
     [`/${world.root}/x/*.db`, ["../x/a.db"], ["x/a.db"]],
-    ["../shared", ["../shared/a"], ["shared/a"]],
+    ["../common", ["../common/a"], ["common/a"]],
   ] as const;
   for (const [pattern, covered, others] of cases) {
     const policy = policyWith({ mode: "bypass", deny: [`Read(${pattern})`] });

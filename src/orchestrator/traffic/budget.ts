@@ -82,7 +82,7 @@ export class Budget {
     this.parent?.charge(usage);
   }
 
-  /** Waits while requests in flight may yet leave enough. Rejects with `budget_spent` once they cannot. */
+  /** Waits while requests in flight may yet leave enough. Rejects with a spent budget's fault once they cannot. */
   async reserve(claim: WorstCase, signal: AbortSignal, onWait: () => void): Promise<Reservation> {
     const turn = this.line.join(claim, signal);
     this.serve();
@@ -151,7 +151,7 @@ export class Budget {
       ? ["task's budget", { usd: "limits.taskBudgetUsd", tokens: "limits.taskBudgetTokens" }]
       : ["budget", { usd: "--budget (limits.budgetUsd)", tokens: "limits.budgetTokens" }];
     return new Fault(
-      "budget_spent",
+      this.parent ? "task_budget_spent" : "budget_spent",
       `The ${name} of ${show(limit)} is spent: ${show(this.used[unit])} used, and the next request could take ${show(needed)}.`,
       { remedy: `Raise ${setting[unit]}, then run the same batch again or resume the session with --continue.` },
     );

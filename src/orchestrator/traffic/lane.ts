@@ -39,7 +39,7 @@ export interface Settlement {
   retryInMs?: number;
   /**
    * Why the attempt is of no use and is not retried. It replaces the attempt's own fault, and a reply that ran into a
-   * cap that the budget had shrunk has one too: `budget_spent`.
+   * cap that the budget had shrunk has one too: that the budget is spent.
    */
   fault?: FaultData;
 }
@@ -64,7 +64,7 @@ export class Lane {
     this.options = options;
   }
 
-  /** Rejects with the signal's reason, with `budget_spent`, or with a fault that stopped the key during the wait. */
+  /** Rejects with the signal's reason, when a budget is spent, or with a fault that stopped the key during the wait. */
   async admit(request: PermitRequest): Promise<Permit> {
     const { budget, isInteractive, settings } = this.options;
     const { signal, onWait } = request;
