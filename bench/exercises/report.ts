@@ -1,6 +1,6 @@
 import { table } from "../../src/cli/output.ts";
-import { count, dollars } from "../../src/cli/views/figures.ts";
 import type { FaultCode } from "../../src/core/fault.ts";
+import { count, dollars } from "../../src/core/figures.ts";
 import { addUsage, NO_USAGE, type Usage } from "../../src/core/usage.ts";
 import type { TaskResult } from "../../src/journal/batch-records.ts";
 import type { JournalEvent } from "../../src/journal/records.ts";
