@@ -57,7 +57,7 @@ export async function placeTasks(
   };
   if (tasks.some(lacksPackages)) {
     notices.push(
-      "Worktrees have no node_modules. If the check needs it, pass --share node_modules or --setup 'npm ci'.",
+      "Worktrees have no node_modules. If the check needs it, pass --share node_modules (not with --queue) or --setup 'npm ci'.",
     );
   }
   const exclusive = tasks.flatMap((task) => exclusiveFolderOf(task) ?? []);
