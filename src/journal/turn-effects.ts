@@ -1,6 +1,7 @@
 // What an agent's last turn did to the machine, its subagents included.
 import { callSummary } from "../core/call-summary.ts";
-import { isWithin } from "../core/ids.ts";
+import { Fault } from "../core/fault.ts";
+import { crewOf, isWithin } from "../core/ids.ts";
 import type { FileChange } from "../core/tool-result.ts";
 import { scanJournal } from "./scan.ts";
 
@@ -16,10 +17,12 @@ export async function turnEffects(file: string, id: string, wholeLife: boolean):
   const effects = new Map<string, FileChange | string>();
   const steps = new Map<string, { number: number; summaries: Map<string, string> }>();
   const keyOf = (agent: string, callId: string): string => `${agent} ${steps.get(agent)?.number} ${callId}`;
+  let hasStarted = false;
   await scanJournal(
     file,
     (record) => {
       const { agent } = record;
+      hasStarted ||= isWithin(agent, id);
       if (record.type === "turn.started" && agent === id && !wholeLife) effects.clear();
       if (record.type === "model.replied") {
         const summaries = new Map(record.message.calls.map((call) => [call.id, callSummary(call)]));
@@ -36,6 +39,11 @@ export async function turnEffects(file: string, id: string, wholeLife: boolean):
     },
     { agents: (agent) => isWithin(agent, id) },
   );
+  if (!hasStarted) {
+    throw new Fault("bad_usage", `There is no agent ${id}.`, {
+      remedy: `\`runtime log ${crewOf(id)}\` shows those that ran.`,
+    });
+  }
   const all = [...effects.values()];
   return {
     changes: all.filter((effect) => typeof effect !== "string"),

@@ -35,6 +35,7 @@ test("undo puts back the last turn's files, its subagents' too, and names what i
     leftAlone: ["mine", "mixed"].map(world.path),
     commands: ["Bash(echo more >> mixed)"],
   });
+  expect((await world.run(["undo", `${id}.9`])).status).toBe(2);
   const again = await world.run(["start", "--continue"], { input: "/undo\nthree\n" });
   expect(again.stderr).toMatch(/Left alone.*mine.*effects remain.*echo more/s);
   expect(["a", "b", "mine", "mixed"].map(world.read)).toEqual(["\ufeffv1\r\n", "0", "my own work", "2\nmore\n"]);
