@@ -5,6 +5,7 @@ import { KEY_VARIABLES } from "../settings/presets.ts";
 import { claim } from "../state/claims.ts";
 import { DAEMON_CLAIM } from "./daemon-claim.ts";
 import { followSettings } from "./follow-settings.ts";
+import { giveMemoryBack } from "./give-memory-back.ts";
 import { startHost } from "./host.ts";
 
 const STOPPED: FaultData = {
@@ -33,6 +34,7 @@ export async function runDaemon(home: string, hooks: { onReady(): void; log(text
   // One session's stray rejection must not take down everyone else's work.
   process.on("unhandledRejection", (error) => hooks.log(error instanceof Error ? `${error.stack}` : String(error)));
   const stopWatching = followSettings(host, (user) => user.concurrency, hooks.log);
+  giveMemoryBack(host);
   const keepAlive = setInterval(() => {}, MAX_TIMER_MS);
   hooks.onReady();
 

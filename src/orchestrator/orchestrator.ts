@@ -36,6 +36,8 @@ export class Orchestrator implements Services {
   log = (text: string): void => void process.stderr.write(`${printable(text)}\n`);
   /** One for each client in another process. It resolves when that client has heard all that it was told. */
   readonly farewells = new Set<() => Promise<unknown>>();
+  /** A session or batch has left memory. */
+  onClosed?: () => void;
   private readonly tenancies = new Map<string, Tenancy>();
   private isStopping = false;
 
@@ -130,7 +132,10 @@ export class Orchestrator implements Services {
     tenancy.closed ??= crew
       .close()
       .catch(() => {})
-      .then(() => void this.tenancies.delete(id));
+      .then(() => {
+        this.tenancies.delete(id);
+        this.onClosed?.();
+      });
     return tenancy.closed;
   }
 }
