@@ -7,6 +7,7 @@ import { noteSession } from "../src/journal/session-index.ts";
 import { jobOf, task } from "../test/support/gates.ts";
 import { calls, callsAll, serveModel } from "../test/support/model-server.ts";
 import { isRunning, scratchWorld, until } from "../test/support/scratch.ts";
+import { percentile, printTable } from "./measure.ts";
 
 const ROUNDS = Number(process.argv[2] ?? 15);
 
@@ -16,7 +17,7 @@ async function timed(...measures: (() => Promise<number>)[]) {
   for (let round = 0; round < ROUNDS; round++) {
     for (const [at, measure] of measures.entries()) times[at].push(Math.round(await measure()));
   }
-  return times.map((all) => ({ medianMs: all.sort((a, b) => a - b)[ROUNDS >> 1], worstMs: all.at(-1) }));
+  return times.map((all) => ({ medianMs: percentile(all, 0.5), worstMs: Math.max(...all) }));
 }
 
 /** Each job streams for ever, or runs a command that does not end by itself. */
@@ -81,11 +82,12 @@ function listing(count: number) {
 const [few, many] = [listing(10), listing(10_000)];
 const [ofFew, ofMany] = await timed(few.measure, many.measure).finally(() => Promise.all([few.close(), many.close()]));
 const eight = (kind: string) => Array.from({ length: 8 }, (_, at) => `${kind}${at}`);
-console.table({
+const timings = {
   "Interrupt a stream": await interrupt(["stream"]),
   "Interrupt a command": await interrupt(["command"]),
   "Interrupt a command that ignores SIGTERM": await interrupt(["deaf"]),
   "Interrupt 16 subagents": await interrupt([...eight("stream"), ...eight("command")]),
   "List 10 sessions": ofFew,
   "List 10,000 sessions": ofMany,
-});
+};
+printTable(Object.entries(timings).map(([action, times]) => ({ action, ...times })));

@@ -16,8 +16,10 @@ const here = (name: string) => fileURLToPath(new URL(name, import.meta.url));
 const [chosen = "all", repository = here("..")] = process.argv.slice(2);
 
 /** A benchmark of its own, which prints for itself. */
-const script = (name: string) => () =>
-  void execFileSync(process.execPath, [...process.execArgv, here(name)], { stdio: "inherit" });
+const script =
+  (name: string, ...args: string[]) =>
+  () =>
+    void execFileSync(process.execPath, [...process.execArgv, here(name), ...args], { stdio: "inherit" });
 
 const ONE_TURN = "One turn, start and exit included: wall ms (CPU ms) at an ordinary size → at ten times that.";
 const PARTS: Record<string, [about: string, run: () => Promise<object[]> | undefined]> = {
@@ -30,8 +32,8 @@ const PARTS: Record<string, [about: string, run: () => Promise<object[]> | undef
   threads: ["64 tasks, 16 at once, each a reply of 10,000 chunks.", threads],
   search: ["The median of three calls.", search],
   isolation: ["Tasks of one command and one check, on a copy of the repository.", () => isolation(repository)],
+  sessions: ["Interrupting, and listing few and many sessions, three times each.", script("sessions.ts", "3")],
   "long-session": ["A turn of 5,000 steps, then resuming it.", script("long-session.ts")],
-  "batch-memory": ["Long batches, then the same command again.", script("batch-memory.ts")],
 };
 
 assert(chosen === "all" || chosen in PARTS, `Choose all, or one of: ${Object.keys(PARTS).join(", ")}.`);

@@ -10,7 +10,7 @@ import { calls, callsAll, says } from "../../test/support/model-server.ts";
 import { eventsOf } from "../../test/support/model-streams.ts";
 import { until, type World } from "../../test/support/scratch.ts";
 import { inWorld, measure, percentile, rounded, startDaemon, succeed, usage } from "../measure.ts";
-import { PROTOCOLS, sourceText } from "./features.ts";
+import { sourceText } from "./features.ts";
 
 const files = { "part.ts": sourceText(25), "note.ts": sourceText(1) };
 
@@ -37,11 +37,11 @@ function gathering(tasks: number) {
 
 export async function liveAgents() {
   const rows = [];
-  for (const [agents, protocol] of [[100, PROTOCOLS[0]] as const, ...PROTOCOLS.map((name) => [1000, name] as const)]) {
-    const { ms, cpuMs, peakMiB } = await inWorld(gathering(agents), { files, settings: { protocol } }, (world) =>
+  for (const agents of [100, 1000]) {
+    const { ms, cpuMs, peakMiB } = await inWorld(gathering(agents), { files }, (world) =>
       measure(() => runBatch(world, agents)),
     );
-    rows.push({ agents, protocol, ms, "CPU ms": cpuMs, "peak MiB": peakMiB });
+    rows.push({ agents, ms, "CPU ms": cpuMs, "peak MiB": peakMiB });
   }
   return rows;
 }
@@ -79,7 +79,7 @@ function turnsBeside(replyMs: number) {
       const { child, send, exited } = world.start(["start", "--json"]);
       const lines = createInterface({ input: child.stdout })[Symbol.asyncIterator]();
       const times = [];
-      for (let turn = 0; turn <= 60; turn++) {
+      for (let turn = 0; turn <= 40; turn++) {
         const startedAt = performance.now();
         send({ type: "prompt", text: "Look at the note" });
         let event: { type: string; answer?: string };

@@ -135,7 +135,8 @@ function timeFeature(feature: Feature, protocol: string, ways: string[]) {
         const { value, ms, cpuMs } = await measure(() =>
           WAYS[way](world, `Size ${size}\n${feature.prompt?.(size) ?? ""}`),
         );
-        assert(value === answer().text, `${row.feature} through ${way} answered: ${value.slice(0, 200)}`);
+        // An editor is shown notices as part of the answer.
+        assert(value.endsWith(answer().text), `${row.feature} through ${way} answered: ${value.slice(0, 200)}`);
         feature.check?.(size, world);
         cells.push(`${ms} (${cpuMs})`);
       }
