@@ -1,6 +1,6 @@
 import type { PermissionOption, ToolCallUpdate } from "@agentclientprotocol/sdk";
 import type { Answer } from "../journal/records.ts";
-import type { Question } from "../orchestrator/gate.ts";
+import type { Question } from "../orchestrator/calls/gate.ts";
 import { describeQuestion, type UserQuestion } from "../tools/ask-user-question.ts";
 import { fenced } from "./tool-content.ts";
 

@@ -3,8 +3,8 @@ import { callSummary } from "../core/call-summary.ts";
 import { parentOf } from "../core/ids.ts";
 import type { ToolCall } from "../core/messages.ts";
 import { oneLine, printable } from "../core/text.ts";
+import type { Question } from "../orchestrator/calls/gate.ts";
 import type { HostEvent } from "../orchestrator/events.ts";
-import type { Question } from "../orchestrator/gate.ts";
 import { absolutePath } from "../tools/caller-paths.ts";
 import { diffContent, fenced, markdown, output } from "./tool-content.ts";
 

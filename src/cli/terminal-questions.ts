@@ -2,7 +2,7 @@ import { createInterface, type Interface } from "node:readline";
 import { describeFault, faultData } from "../core/fault.ts";
 import type { Connection } from "../daemon/connection.ts";
 import type { Answer } from "../journal/records.ts";
-import type { Question } from "../orchestrator/gate.ts";
+import type { Question } from "../orchestrator/calls/gate.ts";
 import { askedIn, describeQuestion, type UserQuestion } from "../tools/ask-user-question.ts";
 import { report } from "./output.ts";
 

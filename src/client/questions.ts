@@ -1,7 +1,7 @@
 import type { Connection } from "../daemon/connection.ts";
 import type { Answer } from "../journal/records.ts";
+import type { Question } from "../orchestrator/calls/gate.ts";
 import type { HostEvent } from "../orchestrator/events.ts";
-import type { Question } from "../orchestrator/gate.ts";
 
 /** `signal` aborts when the question no longer waits. Resolving with nothing leaves it unanswered. */
 export type Ask = (question: Question & { agent: string }, signal: AbortSignal) => Promise<Answer | undefined>;

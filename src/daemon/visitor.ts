@@ -1,8 +1,8 @@
 import { statSync } from "node:fs";
 import { crewOf, isWithin } from "../core/ids.ts";
 import { journalFile } from "../journal/format.ts";
+import type { Question } from "../orchestrator/calls/gate.ts";
 import type { HostEvent } from "../orchestrator/events.ts";
-import type { Question } from "../orchestrator/gate.ts";
 import type { Hold, Orchestrator } from "../orchestrator/orchestrator.ts";
 import type { Resident } from "../orchestrator/resident.ts";
 import { notRunning } from "../orchestrator/session.ts";

@@ -1,8 +1,8 @@
 // What the user's and the project's Markdown files add to a session or a batch.
 import { join } from "node:path";
 import { type AgentType, builtInAgentTypes } from "../agent/agent-types.ts";
+import { below } from "../core/paths.ts";
 import { oneLine } from "../core/text.ts";
-import { below } from "../permissions/paths.ts";
 import type { LoadedSettings } from "../settings/load.ts";
 import { agentTypeOf } from "./agent-file.ts";
 import { attempt, type Fence, leftOut, markdownBelow, type Report, readText } from "./files.ts";

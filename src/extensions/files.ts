@@ -3,7 +3,7 @@ import { isUtf8 } from "node:buffer";
 import { readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { errnoOf, messageOf } from "../core/fault.ts";
-import { entryAt, isInside } from "../permissions/paths.ts";
+import { entryAt, isInside } from "../core/paths.ts";
 import { isEnvFile } from "../permissions/protected-paths.ts";
 
 export const MAX_FILE_BYTES = 256 * 1024;

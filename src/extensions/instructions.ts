@@ -2,8 +2,8 @@
 
 import { statSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
+import { entryAt, isInside } from "../core/paths.ts";
 import { fenceAfter } from "../core/text.ts";
-import { entryAt, isInside } from "../permissions/paths.ts";
 import type { LoadedSettings } from "../settings/load.ts";
 import { attempt, type Fence, leftOut, MAX_FILE_BYTES, type Report, readText } from "./files.ts";
 import { checkoutCopy, fenceAround, foldersDownTo, ownCopy, pathIn, type Sight } from "./places.ts";

@@ -1,6 +1,6 @@
 import { dirname, join } from "node:path";
 import { resolveWithHome } from "../core/home.ts";
-import { below, destinationOf, isInside, nearestWith } from "../permissions/paths.ts";
+import { below, destinationOf, isInside, nearestWith } from "../core/paths.ts";
 import type { Policy } from "../permissions/policy.ts";
 import type { LoadedSettings } from "../settings/load.ts";
 import type { Fence } from "./files.ts";

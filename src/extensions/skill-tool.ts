@@ -2,7 +2,7 @@ import { join, resolve } from "node:path";
 import * as z from "zod";
 import { Fault } from "../core/fault.ts";
 import { crewOf } from "../core/ids.ts";
-import { destinationOf, entryAt, isInside } from "../permissions/paths.ts";
+import { destinationOf, entryAt, isInside } from "../core/paths.ts";
 import type { LoadedSettings } from "../settings/load.ts";
 import { Path } from "../tools/caller-paths.ts";
 import { type Caller, defineTool, type Tool } from "../tools/tool.ts";

@@ -10,15 +10,15 @@ import type { Launcher } from "../launcher/launcher.ts";
 import type { Policy } from "../permissions/policy.ts";
 import { Jobs } from "../tools/jobs.ts";
 import type { Caller } from "../tools/tool.ts";
+import { abandonOpenCalls } from "./calls/recovery.ts";
 import type { Crew } from "./crew.ts";
 import type { Activity } from "./events.ts";
-import { expanded, noteFor } from "./opening.ts";
-import type { Profile } from "./profile.ts";
-import { abandonOpenCalls } from "./recovery.ts";
-import type { Model, Setup } from "./setup.ts";
+import type { Profile } from "./setup/profile.ts";
+import type { Model, Setup } from "./setup/setup.ts";
 import { Stopwatch } from "./stopwatch.ts";
 import type { Budget } from "./traffic/budget.ts";
-import { Turn } from "./turn.ts";
+import { expanded, noteFor } from "./turn/opening.ts";
+import { Turn } from "./turn/turn.ts";
 import { WorkClock } from "./work-clock.ts";
 
 /** What an agent takes from whoever opens it, rather than from the journal. */

@@ -17,8 +17,8 @@ import type { HostEvent, LiveEvent } from "./events.ts";
 import { maskKeys } from "./mask-keys.ts";
 import { acquire, type Release } from "./pools.ts";
 import type { Services } from "./services.ts";
-import { Setup } from "./setup.ts";
-import { Setups } from "./setups.ts";
+import { Setup } from "./setup/setup.ts";
+import { Setups } from "./setup/setups.ts";
 import { Budget, type BudgetLimits } from "./traffic/budget.ts";
 
 export interface CrewOptions {

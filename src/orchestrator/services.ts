@@ -2,7 +2,7 @@ import type { Launcher } from "../launcher/launcher.ts";
 import type { Settings } from "../settings/schema.ts";
 import type { Presence } from "../state/presence.ts";
 import type { Supervisor } from "../workers/supervisor.ts";
-import type { Inbox } from "./inbox.ts";
+import type { Inbox } from "./calls/inbox.ts";
 import type { Pool } from "./pools.ts";
 import type { ModelTraffic } from "./traffic/traffic.ts";
 

@@ -1,3 +1,4 @@
+import { pathFrom } from "../core/paths.ts";
 import { oneLine } from "../core/text.ts";
 import type { Command } from "../launcher/command.ts";
 import type { Rule } from "../settings/rule-syntax.ts";
@@ -6,7 +7,6 @@ import { allowsStep, allowsWhole, exactRule, restricts, restrictsWhole, stepText
 import { judgeRead, judgeWrite } from "./judge-path.ts";
 import { judgeNamedPaths } from "./named-paths.ts";
 import { ask, askedBy, deniedBy, deny, guardedAsk, type Objection } from "./objection.ts";
-import { pathFrom } from "./paths.ts";
 import { isPerProcess, isShadowed, judgeReading } from "./read-only/judge-reading.ts";
 import type { Probe } from "./read-only/reading.ts";
 import type { Sandbox } from "./sandbox/sandbox.ts";

@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
+import { below, destinationOf, isFolder } from "../core/paths.ts";
 import { ask, askedBy, deniedBy, deny, guardedAsk, type Objection } from "./objection.ts";
 import { namesFile, type PathRule, patternFor } from "./path-rules.ts";
-import { below, destinationOf, isFolder } from "./paths.ts";
 import { isProcessMemory } from "./protected-paths.ts";
 import type { RuleList, Workspace } from "./workspace.ts";
 

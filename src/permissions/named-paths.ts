@@ -1,7 +1,7 @@
+import { destinationOf, entryAt, pathFrom } from "../core/paths.ts";
 import { judgeRead, judgeWrite } from "./judge-path.ts";
 import { scriptOf } from "./named-scripts.ts";
 import type { Objection } from "./objection.ts";
-import { destinationOf, entryAt, pathFrom } from "./paths.ts";
 import { READERS } from "./read-only/table.ts";
 import { type Arg, expandGlob, programOf } from "./shell/args.ts";
 import type { Step } from "./shell/parse-script.ts";

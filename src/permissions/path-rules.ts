@@ -1,7 +1,7 @@
 import { basename, resolve } from "node:path";
 import ignore from "ignore";
+import { below, destinationOf } from "../core/paths.ts";
 import type { Rule } from "../settings/rule-syntax.ts";
-import { below, destinationOf } from "./paths.ts";
 
 export interface PathRule extends Rule {
   /** `bases` are the folders that a relative pattern starts from. A folder's path may end in a slash. */

@@ -1,11 +1,11 @@
 import { join, resolve } from "node:path";
 import { resolveWithHome } from "../core/home.ts";
+import { below, destinationOf, isFolder, isInside, nearestWith } from "../core/paths.ts";
 import type { Environment } from "../launcher/command.ts";
 import type { Launcher } from "../launcher/launcher.ts";
 import { PATH_TOOLS, parseRule, type Rule } from "../settings/rule-syntax.ts";
 import type { Mode, Settings } from "../settings/schema.ts";
 import { compilePathRule, type PathRule } from "./path-rules.ts";
-import { below, destinationOf, isFolder, isInside, nearestWith } from "./paths.ts";
 import { CREDENTIALS, isEnvFile, isGoverningName, STARTUP_FILES } from "./protected-paths.ts";
 
 export interface PolicyOptions {

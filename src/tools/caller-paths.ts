@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { resolveWithHome } from "../core/home.ts";
-import { below } from "../permissions/paths.ts";
+import { below } from "../core/paths.ts";
 import type { Caller } from "./tool.ts";
 
 export const Path = z.string().refine((path) => !path.includes("\0"), "A path cannot hold a NUL character");

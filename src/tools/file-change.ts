@@ -18,9 +18,9 @@ import { unlink } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { errnoOf } from "../core/fault.ts";
+import { destinationOf } from "../core/paths.ts";
 import { hashOf } from "../core/text.ts";
 import type { FileChange } from "../core/tool-result.ts";
-import { destinationOf } from "../permissions/paths.ts";
 import { chunksOf, contentOf, SMALL_BYTES, startHash } from "./file-content.ts";
 import { refusal } from "./refusal.ts";
 

@@ -2,8 +2,8 @@ import { createHash, webcrypto } from "node:crypto";
 import { closeSync, constants, openSync, read, readSync, type Stats, statSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
+import { below, entryAt } from "../core/paths.ts";
 import { hashOf } from "../core/text.ts";
-import { below, entryAt } from "../permissions/paths.ts";
 import { refusal } from "./refusal.ts";
 import type { Caller } from "./tool.ts";
 

@@ -2,8 +2,8 @@
 
 import { accessSync, constants } from "node:fs";
 import type * as z from "zod";
+import { destinationOf, isInside } from "../core/paths.ts";
 import { KEY_MASK } from "../core/text.ts";
-import { destinationOf, isInside } from "../permissions/paths.ts";
 import { absolutePath, shownPath } from "./caller-paths.ts";
 import { inTurn, replaceFile, type Version } from "./file-change.ts";
 import { contentOf, hashOfContent, MAX_CHANGE_BYTES, requireText, statOfFile } from "./file-content.ts";

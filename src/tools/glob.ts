@@ -1,8 +1,8 @@
 import { readdir } from "node:fs/promises";
 import { join } from "node:path";
 import * as z from "zod";
+import { destinationOf, entryAt } from "../core/paths.ts";
 import { plural } from "../core/text.ts";
-import { destinationOf, entryAt } from "../permissions/paths.ts";
 import { Path, shownPath } from "./caller-paths.ts";
 import { filePattern, locate } from "./file-pattern.ts";
 import { ripgrep } from "./ripgrep.ts";

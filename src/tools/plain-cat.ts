@@ -1,7 +1,7 @@
 // Models read files with `cat` whatever they are told, and a process costs fifty times as much as the reading.
 import { readFileSync } from "node:fs";
+import { destinationOf, entryAt, isInside, pathFrom } from "../core/paths.ts";
 import type { Command, CommandResult } from "../launcher/command.ts";
-import { destinationOf, entryAt, isInside, pathFrom } from "../permissions/paths.ts";
 
 /** What `cat FILE` would give for one small file inside `root`. Undefined for any other command, which then runs. */
 export function plainCat({ argv, cwd, maxOutputBytes }: Command, root: string): CommandResult | undefined {

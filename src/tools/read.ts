@@ -1,6 +1,6 @@
 import * as z from "zod";
+import { destinationOf } from "../core/paths.ts";
 import { plural } from "../core/text.ts";
-import { destinationOf } from "../permissions/paths.ts";
 import { absolutePath, Path, shownPath } from "./caller-paths.ts";
 import { chunksOf, MAX_CHANGE_BYTES, missingFile, requireText, startHash, statOfFile } from "./file-content.ts";
 import { IMAGE_NAME, readImage } from "./image-file.ts";

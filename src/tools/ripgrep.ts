@@ -2,7 +2,7 @@
 import { statSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { basename, dirname, join } from "node:path";
-import { destinationOf, entryAt, nearestWith } from "../permissions/paths.ts";
+import { destinationOf, entryAt, nearestWith } from "../core/paths.ts";
 import { shownPath } from "./caller-paths.ts";
 import type { FilePattern } from "./file-pattern.ts";
 import { refusal } from "./refusal.ts";

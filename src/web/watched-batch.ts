@@ -7,7 +7,7 @@ import { isWithin } from "../core/ids.ts";
 import { clipMiddle, printable } from "../core/text.ts";
 import type { Connection } from "../daemon/connection.ts";
 import type { Answer } from "../journal/records.ts";
-import type { QuestionGroup } from "../orchestrator/inbox.ts";
+import type { QuestionGroup } from "../orchestrator/calls/inbox.ts";
 import { isWait, type Kind, kindOf, labelOf } from "../stats/kinds.ts";
 import type { Cursor, Diff, Doing, TranscriptPage, Update } from "./api.ts";
 import { BatchView } from "./batch-view.ts";

@@ -1,7 +1,7 @@
 import { existsSync, lstatSync, statSync } from "node:fs";
 import { mkdir, readdir, readlink, symlink } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
-import { isInside } from "../../permissions/paths.ts";
+import { isInside } from "../../core/paths.ts";
 import type { Worktree } from "./worktree.ts";
 
 /** What tools write into node_modules as they run, so each worktree needs its own. */

@@ -3,7 +3,7 @@ import { Fault } from "../../core/fault.ts";
 import { stateFolder } from "../../core/home.ts";
 import { plural } from "../../core/text.ts";
 import type { Answer } from "../../journal/records.ts";
-import type { QuestionGroup } from "../../orchestrator/inbox.ts";
+import type { QuestionGroup } from "../../orchestrator/calls/inbox.ts";
 import { ASK_USER } from "../../tools/ask-user-question.ts";
 import { print, printJson } from "../output.ts";
 import type { SharedFlags } from "../shared-flags.ts";

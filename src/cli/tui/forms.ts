@@ -1,7 +1,7 @@
 // What each kind of question shows, and the answers that it offers.
 import { plural } from "../../core/text.ts";
 import type { Answer } from "../../journal/records.ts";
-import type { Question } from "../../orchestrator/gate.ts";
+import type { Question } from "../../orchestrator/calls/gate.ts";
 import { askedIn, type UserQuestion } from "../../tools/ask-user-question.ts";
 import { hang, quoted, shown } from "./layout.ts";
 import { bold, dim, yellow } from "./style.ts";

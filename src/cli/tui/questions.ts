@@ -1,5 +1,5 @@
+import type { Question } from "../../orchestrator/calls/gate.ts";
 import type { HostEvent } from "../../orchestrator/events.ts";
-import type { Question } from "../../orchestrator/gate.ts";
 import { shownLine } from "./layout.ts";
 import type { Work } from "./work.ts";
 

@@ -1,6 +1,6 @@
 import { readFileSync, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { destinationOf, entryAt, pathFrom } from "../paths.ts";
+import { destinationOf, entryAt, pathFrom } from "../../core/paths.ts";
 
 const MAX_CONFIG_BYTES = 1 << 20;
 

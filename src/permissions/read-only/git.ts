@@ -1,5 +1,5 @@
 import { join, resolve } from "node:path";
-import { destinationOf, entryAt, isInside, pathFrom } from "../paths.ts";
+import { destinationOf, entryAt, isInside, pathFrom } from "../../core/paths.ts";
 import { hasOption, type Parsed, parseOptions, type Syntax, wordsOf } from "../shell/options.ts";
 import { inertRepositoryAt } from "./git-repository.ts";
 import { type Probe, type Reader, type Reading, valuesIn } from "./reading.ts";

@@ -1,8 +1,8 @@
 import { basename, dirname, isAbsolute, resolve } from "node:path";
+import { destinationOf, entryAt, isFolder, pathFrom } from "../../core/paths.ts";
 import { significantAssignments } from "../command-rules.ts";
 import { isHidden, judgeRead } from "../judge-path.ts";
 import type { Objection } from "../objection.ts";
-import { destinationOf, entryAt, isFolder, pathFrom } from "../paths.ts";
 import { type Arg, expandGlob, systemProgramOf, type Token } from "../shell/args.ts";
 import type { Step } from "../shell/parse-script.ts";
 import { survey } from "../survey.ts";

@@ -1,4 +1,4 @@
-import { pathFrom } from "../paths.ts";
+import { pathFrom } from "../../core/paths.ts";
 import { matchesWildcard } from "../rules.ts";
 import { hasOption, type Parsed, parseOptions, type Syntax, valuesOf, wordsOf } from "../shell/options.ts";
 import { type Reader, valuesIn } from "./reading.ts";

@@ -1,5 +1,5 @@
 import { dirname } from "node:path";
-import { below, entryAt, isFolder, isInside } from "../paths.ts";
+import { below, entryAt, isFolder, isInside } from "../../core/paths.ts";
 import { hostSockets, selfMountEntries } from "./host-tables.ts";
 import type { Layout } from "./layout.ts";
 import { INNER, OUTER } from "./shell-scripts.ts";

@@ -1,8 +1,8 @@
 import { resolve } from "node:path";
+import { below, destinationOf } from "../../core/paths.ts";
 import type { CommandResult } from "../../launcher/command.ts";
 import { setAsideFolder } from "../../state/sandbox-records.ts";
 import { isHidden } from "../judge-path.ts";
-import { below, destinationOf } from "../paths.ts";
 import type { Workspace } from "../workspace.ts";
 import { SET_ASIDE_NOTE } from "./shell-scripts.ts";
 

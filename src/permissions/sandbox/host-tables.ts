@@ -1,7 +1,7 @@
 // What the Linux kernel lists about this machine, read afresh for each command.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { below, destinationOf } from "../paths.ts";
+import { below, destinationOf } from "../../core/paths.ts";
 
 /** A socket can be connected to through a read-only mount, and from another network namespace. */
 export const hostSockets = (): string[] =>

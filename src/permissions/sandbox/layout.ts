@@ -1,9 +1,9 @@
 import { dirname, join, resolve } from "node:path";
 import { Fault } from "../../core/fault.ts";
+import { destinationOf, entryAt, isFolder, isInside, linkTarget } from "../../core/paths.ts";
 import { type Watched, watchedIn } from "../../state/sandbox-records.ts";
 import { isHidden } from "../judge-path.ts";
 import { pathsNamedBy } from "../path-rules.ts";
-import { destinationOf, entryAt, isFolder, isInside, linkTarget } from "../paths.ts";
 import { GOVERNING_NAMES, isEnvFile } from "../protected-paths.ts";
 import { type Finding, survey } from "../survey.ts";
 import type { Workspace } from "../workspace.ts";

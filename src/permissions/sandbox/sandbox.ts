@@ -1,9 +1,9 @@
 import { mkdirSync } from "node:fs";
 import { isAbsolute, join } from "node:path";
 import { Fault } from "../../core/fault.ts";
+import { destinationOf, entryAt, isInside, nearestWith } from "../../core/paths.ts";
 import type { Command } from "../../launcher/command.ts";
 import { setAsideFolder, WATCH_LIST } from "../../state/sandbox-records.ts";
-import { destinationOf, entryAt, isInside, nearestWith } from "../paths.ts";
 import { gitFolderOf } from "../read-only/git-repository.ts";
 import type { Finding } from "../survey.ts";
 import type { Workspace } from "../workspace.ts";

@@ -1,8 +1,8 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { readdir, readFile, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
+import { entryAt } from "../../core/paths.ts";
 import { scratchFolder } from "../../state/sandbox-records.ts";
-import { entryAt } from "../paths.ts";
 
 const KEPT_MS = 7 * 24 * 3600 * 1000;
 

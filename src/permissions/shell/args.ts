@@ -1,7 +1,7 @@
 import { readdirSync } from "node:fs";
 import { basename } from "node:path";
 import type { CommandArgument, WordPart } from "unbash";
-import { pathFrom } from "../paths.ts";
+import { pathFrom } from "../../core/paths.ts";
 import { matchesWildcard } from "../rules.ts";
 
 /** One word of a command. */

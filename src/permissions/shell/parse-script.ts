@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import { type Command, forEachChild, parse, type Redirect, type SyntaxNode } from "unbash";
+import { destinationOf, pathFrom } from "../../core/paths.ts";
 import type { Environment } from "../../launcher/command.ts";
-import { destinationOf, pathFrom } from "../paths.ts";
 import { type Arg, argsOf, fixed, programOf } from "./args.ts";
 import { innerOf } from "./wrappers.ts";
 

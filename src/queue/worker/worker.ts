@@ -13,7 +13,7 @@ import { journalFile } from "../../journal/format.ts";
 import { StoredFault } from "../../journal/records.ts";
 import { INTERRUPTED } from "../../orchestrator/agent.ts";
 import type { Services } from "../../orchestrator/services.ts";
-import { Setup } from "../../orchestrator/setup.ts";
+import { Setup } from "../../orchestrator/setup/setup.ts";
 import type { Governor } from "../../orchestrator/traffic/governor.ts";
 import type { LoadedSettings } from "../../settings/load.ts";
 import { claim } from "../../state/claims.ts";

@@ -1,11 +1,11 @@
 // Tools from outside the product. What loads them is itself loaded only when some are configured.
-import { messageOf } from "../core/fault.ts";
-import { oneLine } from "../core/text.ts";
-import { abortable } from "../core/waiting.ts";
-import type { CustomTool } from "../tools/custom-tool.ts";
-import type { Tool } from "../tools/tool.ts";
-import { moduleFiles, toolsInModule } from "../tools/tool-modules.ts";
-import type { Crew } from "./crew.ts";
+import { messageOf } from "../../core/fault.ts";
+import { oneLine } from "../../core/text.ts";
+import { abortable } from "../../core/waiting.ts";
+import type { CustomTool } from "../../tools/custom-tool.ts";
+import type { Tool } from "../../tools/tool.ts";
+import { moduleFiles, toolsInModule } from "../../tools/tool-modules.ts";
+import type { Crew } from "../crew.ts";
 import { namesMatching } from "./profile.ts";
 import type { Setup } from "./setup.ts";
 
@@ -42,7 +42,7 @@ export class ToolLoader {
 
   private async customTools(given: readonly CustomTool[]): Promise<AddedTools> {
     const { loaded, profile } = this.crew.setup;
-    const { adaptTool } = await import("../tools/custom-tool.ts");
+    const { adaptTool } = await import("../../tools/custom-tool.ts");
     const added: AddedTools = { tools: [], notices: [] };
     const leaveOut = (what: string, error: unknown): void =>
       void added.notices.push(`${what} is left out: ${oneLine(messageOf(error), 600)}`);
@@ -68,11 +68,11 @@ export class ToolLoader {
     const { crew } = this;
     const { loaded, settings } = crew.setup;
     if (Object.keys(settings.mcpServers).length === 0) return { tools: [], notices: [] };
-    const { openServers } = await import("../mcp/open-servers.ts");
+    const { openServers } = await import("../../mcp/open-servers.ts");
     this.closing.signal.throwIfAborted();
     const servers = openServers(loaded, crew.services.launcher);
     this.releaseServers = servers.close;
-    const { fitToWindow } = await import("../mcp/lookup-tools.ts");
+    const { fitToWindow } = await import("../../mcp/lookup-tools.ts");
     const reports = await Promise.all(
       [...servers.reports].map(([name, report]) => {
         const text = `Waiting for the MCP server ${name} to start.`;

@@ -1,11 +1,11 @@
 import { setMaxListeners } from "node:events";
-import type { Admission, AgentHost, Briefing, Position } from "../agent/host.ts";
-import { Fault, type FaultCode, type FaultData, faultData } from "../core/fault.ts";
-import { abortable } from "../core/waiting.ts";
-import type { Outcome } from "../journal/records.ts";
-import type { Attempt, Delta, ModelRequest } from "../model/client.ts";
-import type { Agent } from "./agent.ts";
-import { CallRunner } from "./call-runner.ts";
+import type { Admission, AgentHost, Briefing, Position } from "../../agent/host.ts";
+import { Fault, type FaultCode, type FaultData, faultData } from "../../core/fault.ts";
+import { abortable } from "../../core/waiting.ts";
+import type { Outcome } from "../../journal/records.ts";
+import type { Attempt, Delta, ModelRequest } from "../../model/client.ts";
+import type { Agent } from "../agent.ts";
+import { CallRunner } from "../calls/call-runner.ts";
 import { Compactor } from "./compactor.ts";
 import { recordedReplies } from "./replay.ts";
 import { Requests } from "./requests.ts";
@@ -66,7 +66,8 @@ export class Turn implements AgentHost {
       await begin();
       hasBegun = true;
       if (agent.crew.setups.loading) await abortable(agent.crew.setups.loading, signal);
-      if (agent.isOnMainThread) await (await import("../agent/loop.ts")).runLoop(this, await this.briefing(), signal);
+      if (agent.isOnMainThread)
+        await (await import("../../agent/loop.ts")).runLoop(this, await this.briefing(), signal);
       else await this.runOnWorker();
     });
     this.hasEnded = true;

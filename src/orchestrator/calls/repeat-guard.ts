@@ -1,6 +1,6 @@
-import { Fault } from "../core/fault.ts";
-import { hashOf } from "../core/text.ts";
-import type { OpenCall } from "../journal/agent-state.ts";
+import { Fault } from "../../core/fault.ts";
+import { hashOf } from "../../core/text.ts";
+import type { OpenCall } from "../../journal/agent-state.ts";
 
 /** The longest cycle of steps that is noticed. */
 const REMEMBERED_STEPS = 4;

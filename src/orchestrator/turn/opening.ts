@@ -1,8 +1,8 @@
 // The message that opens a turn: the user's words, then what differs by task.
-import { environmentNote } from "../agent/system-prompt.ts";
-import { projectInstructions } from "../extensions/instructions.ts";
-import { expandCommand } from "../extensions/skill-tool.ts";
-import type { Agent } from "./agent.ts";
+import { environmentNote } from "../../agent/system-prompt.ts";
+import { projectInstructions } from "../../extensions/instructions.ts";
+import { expandCommand } from "../../extensions/skill-tool.ts";
+import type { Agent } from "../agent.ts";
 
 /** A file that was left out is named once, not at every turn. */
 const told = new WeakMap<Agent, readonly string[]>();

@@ -1,10 +1,10 @@
-import { Fault } from "../core/fault.ts";
-import { isWithin } from "../core/ids.ts";
-import { abortable, deferred } from "../core/waiting.ts";
-import type { Answer } from "../journal/records.ts";
-import type { Access } from "../permissions/access.ts";
-import type { Agent } from "./agent.ts";
-import type { Crew } from "./crew.ts";
+import { Fault } from "../../core/fault.ts";
+import { isWithin } from "../../core/ids.ts";
+import { abortable, deferred } from "../../core/waiting.ts";
+import type { Answer } from "../../journal/records.ts";
+import type { Access } from "../../permissions/access.ts";
+import type { Agent } from "../agent.ts";
+import type { Crew } from "../crew.ts";
 import type { Question } from "./gate.ts";
 
 interface Waiting {
@@ -89,7 +89,7 @@ export class Inbox {
         remedy: "Approve it once instead.",
       });
     }
-    const { saveAllowRules } = await import("../settings/saved-rules.ts");
+    const { saveAllowRules } = await import("../../settings/saved-rules.ts");
     await saveAllowRules(crew.services.home, crew.project, question.rules);
     for (const other of this.crews()) {
       try {

@@ -1,14 +1,14 @@
 // The one gate: every call of every agent is validated and judged here, when its turn comes.
 import { relative } from "node:path";
-import { callSummary } from "../core/call-summary.ts";
-import { describeFault, faultData } from "../core/fault.ts";
-import { hashOf } from "../core/text.ts";
-import type { ToolResult } from "../core/tool-result.ts";
-import type { OpenCall } from "../journal/agent-state.ts";
-import type { Denial, EventOf } from "../journal/records.ts";
-import type { Clearance, Verdict } from "../permissions/access.ts";
-import type { PreparedCall } from "../tools/registry.ts";
-import type { Agent } from "./agent.ts";
+import { callSummary } from "../../core/call-summary.ts";
+import { describeFault, faultData } from "../../core/fault.ts";
+import { hashOf } from "../../core/text.ts";
+import type { ToolResult } from "../../core/tool-result.ts";
+import type { OpenCall } from "../../journal/agent-state.ts";
+import type { Denial, EventOf } from "../../journal/records.ts";
+import type { Clearance, Verdict } from "../../permissions/access.ts";
+import type { PreparedCall } from "../../tools/registry.ts";
+import type { Agent } from "../agent.ts";
 import { beforeCall, withHookDecision } from "./call-hooks.ts";
 import { recoveredResult } from "./recovery.ts";
 

@@ -1,8 +1,8 @@
-import type { ClientContext } from "../settings/client-context.ts";
-import { type LoadedSettings, loadSettings } from "../settings/load.ts";
-import type { CustomTool } from "../tools/custom-tool.ts";
+import type { ClientContext } from "../../settings/client-context.ts";
+import { type LoadedSettings, loadSettings } from "../../settings/load.ts";
+import type { CustomTool } from "../../tools/custom-tool.ts";
+import type { Crew } from "../crew.ts";
 import { type AddedTools, namesAddedTools, ToolLoader } from "./added-tools.ts";
-import type { Crew } from "./crew.ts";
 import { Setup } from "./setup.ts";
 
 /** A crew's setup over time: it is replaced when the settings change, and when tools from outside have loaded. */

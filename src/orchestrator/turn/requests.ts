@@ -1,17 +1,17 @@
-import { contextTokens, contextTokensBound } from "../agent/context-size.ts";
-import type { Admission } from "../agent/host.ts";
-import { Fault, type FaultData } from "../core/fault.ts";
-import { isWithin, randomId } from "../core/ids.ts";
-import type { AssistantMessage, Message } from "../core/messages.ts";
-import type { Tokens, Usage } from "../core/usage.ts";
-import { abortable } from "../core/waiting.ts";
-import type { AgentState } from "../journal/agent-state.ts";
-import type { Attempt, Prompt } from "../model/client.ts";
-import type { Agent } from "./agent.ts";
-import { acquire, type Release } from "./pools.ts";
-import type { Stopwatch, Timing } from "./stopwatch.ts";
-import { priced } from "./traffic/cost.ts";
-import type { Lane, Permit } from "./traffic/lane.ts";
+import { contextTokens, contextTokensBound } from "../../agent/context-size.ts";
+import type { Admission } from "../../agent/host.ts";
+import { Fault, type FaultData } from "../../core/fault.ts";
+import { isWithin, randomId } from "../../core/ids.ts";
+import type { AssistantMessage, Message } from "../../core/messages.ts";
+import type { Tokens, Usage } from "../../core/usage.ts";
+import { abortable } from "../../core/waiting.ts";
+import type { AgentState } from "../../journal/agent-state.ts";
+import type { Attempt, Prompt } from "../../model/client.ts";
+import type { Agent } from "../agent.ts";
+import { acquire, type Release } from "../pools.ts";
+import type { Stopwatch, Timing } from "../stopwatch.ts";
+import { priced } from "../traffic/cost.ts";
+import type { Lane, Permit } from "../traffic/lane.ts";
 
 const ABANDONED: Attempt = { ok: false, fault: { code: "cancelled", message: "Abandoned.", remedy: "" } };
 /** What every provider accepts as a call's id. */

@@ -1,14 +1,14 @@
-import { type CarryOver, openingText, recentMessages } from "../agent/carry-over.ts";
-import { contextTokens, usableTokens } from "../agent/context-size.ts";
-import { summaryRequest } from "../agent/summary-request.ts";
-import { describeFault, Fault, type FaultData, HALTING_CODES } from "../core/fault.ts";
-import type { Usage } from "../core/usage.ts";
-import type { Attempt, ModelRequest } from "../model/client.ts";
-import { estimatePromptTokens, estimateTokens } from "../model/estimate.ts";
-import type { Agent } from "./agent.ts";
+import { type CarryOver, openingText, recentMessages } from "../../agent/carry-over.ts";
+import { contextTokens, usableTokens } from "../../agent/context-size.ts";
+import { summaryRequest } from "../../agent/summary-request.ts";
+import { describeFault, Fault, type FaultData, HALTING_CODES } from "../../core/fault.ts";
+import type { Usage } from "../../core/usage.ts";
+import type { Attempt, ModelRequest } from "../../model/client.ts";
+import { estimatePromptTokens, estimateTokens } from "../../model/estimate.ts";
+import type { Agent } from "../agent.ts";
+import type { Timing } from "../stopwatch.ts";
 import { stoppedByHook } from "./fire-hooks.ts";
 import type { Requests } from "./requests.ts";
-import type { Timing } from "./stopwatch.ts";
 
 const MIN_SUMMARY_TOKENS = 400;
 const MAX_SUMMARY_TOKENS = 12_000;

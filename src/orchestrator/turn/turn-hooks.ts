@@ -1,7 +1,7 @@
-import { describeFault, faultData } from "../core/fault.ts";
-import type { Reply } from "../hooks/reply.ts";
-import type { HookEvent } from "../settings/hook-settings.ts";
-import type { Agent } from "./agent.ts";
+import { describeFault, faultData } from "../../core/fault.ts";
+import type { Reply } from "../../hooks/reply.ts";
+import type { HookEvent } from "../../settings/hook-settings.ts";
+import type { Agent } from "../agent.ts";
 import { fireHooks, hasHooks, hookText, stoppedByHook } from "./fire-hooks.ts";
 
 const MAX_STOP_BLOCKS = 8;

@@ -1,8 +1,8 @@
 // Calls that a crash or an interrupt left without a result.
-import { failure, type ToolResult } from "../core/tool-result.ts";
-import type { OpenCall } from "../journal/agent-state.ts";
-import { discardDraft, hashOfFile } from "../tools/file-change.ts";
-import type { Agent } from "./agent.ts";
+import { failure, type ToolResult } from "../../core/tool-result.ts";
+import type { OpenCall } from "../../journal/agent-state.ts";
+import { discardDraft, hashOfFile } from "../../tools/file-change.ts";
+import type { Agent } from "../agent.ts";
 import { subagentResult } from "./subagents.ts";
 
 const UNKNOWN = failure(

@@ -1,13 +1,13 @@
 import type { LimitFunction } from "p-limit";
-import { describeFault, Fault, faultData } from "../core/fault.ts";
-import type { ToolResult } from "../core/tool-result.ts";
-import { modelOfType } from "../extensions/agent-file.ts";
-import type { OpenCall } from "../journal/agent-state.ts";
-import type { Outcome } from "../journal/records.ts";
-import type { Delegation } from "../tools/tool.ts";
-import type { Agent } from "./agent.ts";
-import { acquire } from "./pools.ts";
-import type { Stopwatch } from "./stopwatch.ts";
+import { describeFault, Fault, faultData } from "../../core/fault.ts";
+import type { ToolResult } from "../../core/tool-result.ts";
+import { modelOfType } from "../../extensions/agent-file.ts";
+import type { OpenCall } from "../../journal/agent-state.ts";
+import type { Outcome } from "../../journal/records.ts";
+import type { Delegation } from "../../tools/tool.ts";
+import type { Agent } from "../agent.ts";
+import { acquire } from "../pools.ts";
+import type { Stopwatch } from "../stopwatch.ts";
 
 interface TaskCall {
   open: OpenCall;

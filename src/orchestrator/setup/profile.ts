@@ -1,10 +1,10 @@
 import picomatch from "picomatch";
-import { type AgentType, MAIN_AGENT } from "../agent/agent-types.ts";
-import { systemPrompt } from "../agent/system-prompt.ts";
-import { hashOf } from "../core/text.ts";
-import type { Prompt } from "../model/client.ts";
-import { ASK_USER } from "../tools/ask-user-question.ts";
-import type { Toolset } from "../tools/registry.ts";
+import { type AgentType, MAIN_AGENT } from "../../agent/agent-types.ts";
+import { systemPrompt } from "../../agent/system-prompt.ts";
+import { hashOf } from "../../core/text.ts";
+import type { Prompt } from "../../model/client.ts";
+import { ASK_USER } from "../../tools/ask-user-question.ts";
+import type { Toolset } from "../../tools/registry.ts";
 
 /** Tests tool names against patterns such as `mcp__github__*`. */
 export const namesMatching = (patterns: readonly string[]): ((name: string) => boolean) =>

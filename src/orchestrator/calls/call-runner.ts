@@ -1,14 +1,14 @@
 import pLimit from "p-limit";
-import { callSummary } from "../core/call-summary.ts";
-import { Fault, HALTING_CODES } from "../core/fault.ts";
-import type { FileChange, ToolResult } from "../core/tool-result.ts";
-import type { OpenCall } from "../journal/agent-state.ts";
-import type { ToolContext } from "../tools/tool.ts";
-import type { Agent } from "./agent.ts";
+import { callSummary } from "../../core/call-summary.ts";
+import { Fault, HALTING_CODES } from "../../core/fault.ts";
+import type { FileChange, ToolResult } from "../../core/tool-result.ts";
+import type { OpenCall } from "../../journal/agent-state.ts";
+import type { ToolContext } from "../../tools/tool.ts";
+import type { Agent } from "../agent.ts";
+import type { Stopwatch } from "../stopwatch.ts";
 import { afterCall } from "./call-hooks.ts";
 import { type Answered, type Cleared, clear, type Question, questionFor } from "./gate.ts";
 import { RepeatGuard } from "./repeat-guard.ts";
-import type { Stopwatch } from "./stopwatch.ts";
 import { runSubagent, subagentResult } from "./subagents.ts";
 
 const MAX_RESULT_CHARS = 50_000;

@@ -1,11 +1,11 @@
-import { Fault } from "../core/fault.ts";
-import { maskedText } from "../core/text.ts";
-import type { Reply } from "../hooks/reply.ts";
-import { type Subject, selectHooks } from "../hooks/select.ts";
-import { journalFile } from "../journal/format.ts";
-import type { HookEvent } from "../settings/hook-settings.ts";
-import type { Agent } from "./agent.ts";
-import type { Release } from "./pools.ts";
+import { Fault } from "../../core/fault.ts";
+import { maskedText } from "../../core/text.ts";
+import type { Reply } from "../../hooks/reply.ts";
+import { type Subject, selectHooks } from "../../hooks/select.ts";
+import { journalFile } from "../../journal/format.ts";
+import type { HookEvent } from "../../settings/hook-settings.ts";
+import type { Agent } from "../agent.ts";
+import type { Release } from "../pools.ts";
 
 /** With a subject, only those that match it count. */
 export function hasHooks(agent: Agent, event: HookEvent, subject?: Subject): boolean {
@@ -29,7 +29,7 @@ export async function fireHooks(
   const { crew, id, placement, state } = agent;
   const hooks = selectHooks(crew.setup.settings.hooks, event, subject, agent);
   if (hooks.length === 0) return undefined;
-  const { runHooks } = await import("../hooks/run.ts");
+  const { runHooks } = await import("../../hooks/run.ts");
   // A hook at the end is often a test run. The others are short, and must not queue behind builds.
   const pool = event.endsWith("Stop") ? "unsafeTools" : "safeTools";
   const watch = agent.stopwatch();

@@ -1,12 +1,12 @@
 // The hooks around one tool call.
-import { clipMiddle } from "../core/text.ts";
-import type { ToolResult } from "../core/tool-result.ts";
-import type { OpenCall } from "../journal/agent-state.ts";
-import type { Access, Verdict } from "../permissions/access.ts";
-import { hashOfFile } from "../tools/file-change.ts";
-import type { ToolContext } from "../tools/tool.ts";
-import type { Agent } from "./agent.ts";
-import { fireHooks, hasHooks, hookText, stoppedByHook } from "./fire-hooks.ts";
+import { clipMiddle } from "../../core/text.ts";
+import type { ToolResult } from "../../core/tool-result.ts";
+import type { OpenCall } from "../../journal/agent-state.ts";
+import type { Access, Verdict } from "../../permissions/access.ts";
+import { hashOfFile } from "../../tools/file-change.ts";
+import type { ToolContext } from "../../tools/tool.ts";
+import type { Agent } from "../agent.ts";
+import { fireHooks, hasHooks, hookText, stoppedByHook } from "../turn/fire-hooks.ts";
 
 /** Hooks count on `file_path` being absolute. */
 const fieldsOf = ({ call }: OpenCall, access: Access): Record<string, unknown> => ({

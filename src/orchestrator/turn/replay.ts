@@ -1,6 +1,6 @@
-import { inJson } from "../core/json.ts";
-import type { RecordedReply } from "../journal/recording.ts";
-import type { Agent } from "./agent.ts";
+import { inJson } from "../../core/json.ts";
+import type { RecordedReply } from "../../journal/recording.ts";
+import type { Agent } from "../agent.ts";
 
 /** Under --replay: the replies that this agent has yet to get, with the recorded folder replaced by its own. */
 export function recordedReplies({ crew, casting, state, root }: Agent): RecordedReply[] | undefined {
