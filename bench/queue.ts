@@ -1,5 +1,5 @@
 // Throughput with 1, 2 and 4 workers on tasks that wait for a model, and what the queue costs for each task. Linux only.
-// Usage: npx tsx bench/queue.ts [scaling|cost]
+// Usage: npx tsx bench/queue.ts [cost | scaling [MS_A_REPLY]]
 import { setTimeout as sleep } from "node:timers/promises";
 import { jsonl, obedient, write } from "../test/batch/obedient.ts";
 import { launchWorker, serveRedis } from "../test/queue/redis.ts";
@@ -56,18 +56,18 @@ async function measure(taskCount: number, workerCount: number, latencyMs: number
 }
 
 if (process.argv[2] !== "cost") {
-  const [taskCount, latencyMs] = [64, 3000];
-  const rows = [];
-  for (const workers of [1, 2, 4]) {
-    const { seconds } = await measure(taskCount, workers, latencyMs);
-    const speedUp = rounded((rows[0]?.seconds ?? seconds) / seconds, 2);
-    rows.push({
-      workers,
-      seconds: rounded(seconds, 2),
-      "tasks a minute": rounded((taskCount * 60) / seconds, 2),
-      speedUp,
-    });
-  }
+  const [taskCount, latencyMs] = [16, Number(process.argv[3] ?? 30_000)];
+  const counts = [1, 2, 4];
+  // They mostly wait, so they run side by side, with their starts apart.
+  const runs = await Promise.all(
+    counts.map((workers, at) => sleep(at * 20_000).then(() => measure(taskCount, workers, latencyMs))),
+  );
+  const rows = runs.map(({ seconds }, at) => ({
+    workers: counts[at],
+    seconds: rounded(seconds, 2),
+    "tasks a minute": rounded((taskCount * 60) / seconds, 2),
+    speedUp: rounded(runs[0].seconds / seconds, 2),
+  }));
   console.log(`${taskCount} tasks, ${SLOTS} at a time on each worker, ${latencyMs} ms a reply`);
   console.table(rows);
 }
