@@ -8,8 +8,7 @@ const ROOMY_HEAP_BYTES = 48 * 2 ** 20;
 export function giveMemoryBack(host: Orchestrator): void {
   async function collect(): Promise<void> {
     if (process.memoryUsage().heapTotal < ROOMY_HEAP_BYTES) return;
-    if (host.residents().some(({ isBusy }) => isBusy))
-      return void timer.refresh();
+    if (host.residents().some(({ isBusy }) => isBusy)) return void timer.refresh();
     // This opens no port. `gc()` needs a V8 flag, which would invalidate the code caches, and shrinks the heap less.
     const session = new (await import("node:inspector/promises")).Session();
     session.connect();
