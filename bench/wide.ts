@@ -23,13 +23,13 @@ const script =
 
 const ONE_TURN = "One turn, start and exit included: wall ms (CPU ms) at an ordinary size → at ten times that.";
 const PARTS: Record<string, [about: string, run: () => Promise<object[]> | undefined]> = {
-  commands: ["The mean of ten runs.", commands],
+  commands: ["The mean of five runs.", commands],
   wire: [ONE_TURN, wire],
   tools: [ONE_TURN, tools],
   agents: ["Agents alive at once with 100 KB of context each. Memory is that of all processes.", liveAgents],
   beside: ["A turn of two steps in the daemon, alone and beside 500 running tasks.", besideBatch],
   idle: ["A daemon with nothing to do, before and after a big batch.", idleDaemon],
-  threads: ["64 tasks, 16 at once, each a reply of 10,000 chunks.", threads],
+  threads: ["32 tasks, 16 at once, each a reply of 10,000 chunks.", threads],
   search: ["The median of three calls.", search],
   isolation: ["Tasks of one command and one check, on a copy of the repository.", () => isolation(repository)],
   sessions: ["Interrupting, and listing few and many sessions, three times each.", script("sessions.ts", "3")],

@@ -5,7 +5,7 @@ import { says } from "../../test/support/model-server.ts";
 import { inWorld, measure, rounded, startDaemon, succeed } from "../measure.ts";
 import { PROTOCOLS } from "./features.ts";
 
-const RUNS = 10;
+const RUNS = 5;
 
 export function commands() {
   return inWorld(

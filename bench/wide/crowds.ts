@@ -123,7 +123,7 @@ export async function threads() {
   const rows = [];
   for (const workers of [1, 2, 4]) {
     const { ms, cpuMs, peakMiB } = await inWorld(script, { settings: { concurrency: { workers } } }, (world) =>
-      measure(() => runBatch(world, 64, 16)),
+      measure(() => runBatch(world, 32, 16)),
     );
     const speedUp = rounded((rows[0]?.ms ?? ms) / ms, 2);
     rows.push({
