@@ -12,7 +12,7 @@ export interface Bundle {
   saveCache(): void;
 }
 
-/** Runs a bundle from dist/ with V8's code cache. Each `variant` runs other functions, so each has its own cache. */
+/** Runs a bundle from dist/ with V8's code cache. Each `variant`, of command or of V8 flags, has its own. */
 export function loadBundle(name: string, variant: string): Bundle {
   const filename = join(__dirname, `${name}.bundle.cjs`);
   const folder = join(stateFolder(process.env), "cache");

@@ -93,6 +93,11 @@ export class Launcher {
     };
   }
 
+  /** Starts the launcher ahead of need. */
+  warmUp(): void {
+    if (!this.child) this.startChild();
+  }
+
   async endOwnedBy(owner: string): Promise<void> {
     const endings: Promise<void>[] = [];
     for (const [id, tracked] of this.tracked) if (tracked.owner === owner) endings.push(this.end(id));

@@ -24,7 +24,9 @@ function shared(prompt: Prompt): Prompt {
 }
 
 /** An error is returned as data, so a rejection in the pool always means that the thread died. */
-export default async function runJob({ id, briefing }: Job): Promise<FaultData | undefined> {
+export default async function runJob(job: Job | undefined): Promise<FaultData | undefined> {
+  if (!job) return undefined;
+  const { id, briefing } = job;
   const cancellation = new AbortController();
   const host = hosts.open(id, () => cancellation.abort());
   briefing.prompt = shared(briefing.prompt);

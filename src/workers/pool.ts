@@ -5,6 +5,8 @@ import { entryPoint } from "../core/installation.ts";
 import { type Hello, type Job, type Served, serveHosts } from "./port.ts";
 import { type Heartbeat, Watchdog } from "./watchdog.ts";
 
+type Threads = Piscina<Job | undefined, FaultData | undefined>;
+
 const IDLE_THREAD_MS = 30_000;
 
 export interface AgentRun {
@@ -16,8 +18,8 @@ export interface AgentRun {
 
 /** Threads that start on first need and run many agents each. */
 export class WorkerPool {
-  private piscina?: Promise<Piscina<Job, FaultData | undefined>>;
-  private started?: Piscina<Job, FaultData | undefined>;
+  private piscina?: Promise<Threads>;
+  private started?: Threads;
   agentCount = 0;
   peakAgentCount = 0;
   private isRetired = false;
@@ -35,6 +37,12 @@ export class WorkerPool {
   get busyMs(): number {
     const threads = this.started?.threads ?? [];
     return threads.reduce((sum, { performance }) => sum + performance.eventLoopUtilization().active, 0) / this.size;
+  }
+
+  /** Starts a thread ahead of need, with an empty job. A failure shows when an agent needs the thread. */
+  warmUp(): void {
+    this.piscina ??= this.start();
+    this.piscina.then((piscina) => piscina.run(undefined)).catch(() => {});
   }
 
   /** Runs an agent's loop to its end. Rejects with `worker_lost` when its thread dies. */
@@ -71,7 +79,7 @@ export class WorkerPool {
     this.piscina = this.started = undefined;
   }
 
-  private async start(): Promise<Piscina<Job, FaultData | undefined>> {
+  private async start(): Promise<Threads> {
     const { Piscina } = await import("piscina");
     const { file, execArgv } = entryPoint("worker");
     this.started = new Piscina({
@@ -86,7 +94,7 @@ export class WorkerPool {
       atomics: "disabled",
       recordTiming: false,
       // With a limit under 2 GiB, V8 lets garbage grow to twice the live heap rather than four times.
-      resourceLimits: { maxYoungGenerationSizeMb: 16, maxOldGenerationSizeMb: 2000 },
+      resourceLimits: { maxYoungGenerationSizeMb: 24, maxOldGenerationSizeMb: 2000 },
     });
     // A thread that dies with agents on it rejects each of them; one that dies idle is simply gone.
     this.started.on("error", () => {});

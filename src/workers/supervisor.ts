@@ -24,6 +24,10 @@ export class Supervisor {
     return this.pool.busyMs;
   }
 
+  warmUp(): void {
+    this.pool.warmUp();
+  }
+
   /** Running agents finish where they are. */
   resize(threads: number): void {
     if (threads === this.pool.size) return;
