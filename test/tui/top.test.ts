@@ -29,7 +29,13 @@ terminalTest("top shows the agents and pools of every host, live, as text and as
   world.start(["batch", "tasks.jsonl", "--concurrency", "30", "--mode", "bypass"]);
   await until(() => world.exists("started"));
   world.start(["start", "--json"]).send({ type: "prompt", text: "Delegate" });
-  for (const wanted of ["28 wait: unsafeTools", "1 command", /job-1 +setup/, /Ask +wait: approval/, /Ponder +model/]) {
+  for (const wanted of [
+    "28 wait: unsafeTools",
+    /1\s+command/,
+    /job-1 +setup/,
+    /Ask +wait: approval/,
+    /Ponder +model/,
+  ]) {
     await terminal.sees(wanted);
   }
   expect(terminal.screen()).toMatch(/unsafeTools +█+ +2\/2 +28 queued/);
