@@ -56,11 +56,11 @@ async function measure(taskCount: number, workerCount: number, latencyMs: number
 }
 
 if (process.argv[2] !== "cost") {
-  const [taskCount, latencyMs] = [16, Number(process.argv[3] ?? 30_000)];
+  const [taskCount, latencyMs] = [96, Number(process.argv[3] ?? 3000)];
   const counts = [1, 2, 4];
   // They mostly wait, so they run side by side, with their starts apart.
   const runs = await Promise.all(
-    counts.map((workers, at) => sleep(at * 20_000).then(() => measure(taskCount, workers, latencyMs))),
+    counts.map((workers, at) => sleep(at * 40_000).then(() => measure(taskCount, workers, latencyMs))),
   );
   const rows = runs.map(({ seconds }, at) => ({
     workers: counts[at],
