@@ -16,7 +16,7 @@ export function followSettings(
     const keep = (error: unknown, crews = host.crews()): void => {
       const text = `The ${host.isDaemon ? "daemon" : "batch"} keeps its earlier concurrency. ${describeFault(faultData(error))}`;
       log(text);
-      for (const crew of crews) crew.tell(crew.id, { type: "notice", text });
+      for (const crew of crews) crew.notify(text);
     };
     try {
       if (settings instanceof Fault) throw settings;

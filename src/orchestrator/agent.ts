@@ -1,7 +1,7 @@
 import type { LimitFunction } from "p-limit";
-import { MAIN_AGENT } from "../agent/agent-types.ts";
 import { Fault, type FaultData } from "../core/fault.ts";
 import type { Todo } from "../core/messages.ts";
+import { abortable } from "../core/waiting.ts";
 import type { AgentState } from "../journal/agent-state.ts";
 import { castingOf } from "../journal/recording.ts";
 import type { JournalEvent, Outcome } from "../journal/records.ts";
@@ -13,8 +13,10 @@ import type { Caller } from "../tools/tool.ts";
 import { abandonOpenCalls } from "./calls/recovery.ts";
 import type { Crew } from "./crew.ts";
 import type { Activity } from "./events.ts";
+import { PromptHooks } from "./hook-points/prompt-hooks.ts";
+import { type Rights, rightsOf } from "./rights.ts";
+import type { Model } from "./setup/models.ts";
 import type { Profile } from "./setup/profile.ts";
-import type { Model, Setup } from "./setup/setup.ts";
 import { Stopwatch } from "./stopwatch.ts";
 import type { Budget } from "./traffic/budget.ts";
 import { expanded, noteFor } from "./turn/opening.ts";
@@ -41,6 +43,7 @@ export class Agent implements Caller {
   readonly clock: WorkClock;
   /** Its name in a recording. */
   readonly casting: string;
+  readonly promptHooks: PromptHooks;
   activity?: Activity;
   /** 0 is the main thread. */
   threadId = 0;
@@ -50,7 +53,7 @@ export class Agent implements Caller {
   subagentLimit?: LimitFunction;
   private readonly runningWatches = new Set<Stopwatch>();
   private current?: Turn;
-  private rights?: { setup: Setup; policy: Policy; profile: Profile };
+  private rights?: Rights;
 
   constructor(
     readonly crew: Crew,
@@ -60,6 +63,7 @@ export class Agent implements Caller {
     const { parent, budget } = placement;
     this.id = state.id;
     this.jobs = new Jobs(crew.services.launcher, state.id);
+    this.promptHooks = new PromptHooks(this);
     this.budget = budget ?? parent?.budget ?? crew.budget;
     this.casting = castingOf(state.id, state.started.label, parent?.casting);
     const seconds = this.isOnMainThread ? Number.POSITIVE_INFINITY : crew.setup.settings.limits.taskSeconds;
@@ -122,10 +126,15 @@ export class Agent implements Caller {
     this.crew.record(this.id, event);
   }
 
+  notify(text: string): void {
+    this.crew.notify(text, this.id);
+  }
+
   stopwatch(callId?: string): Stopwatch {
     const watch = new Stopwatch((activity) => {
       if (!activity) return void this.runningWatches.delete(watch);
       this.runningWatches.add(watch);
+      if (!this.current) return;
       this.activity = activity;
       this.crew.tell(this.id, { type: "agent.activity", activity });
     }, callId);
@@ -145,12 +154,14 @@ export class Agent implements Caller {
    * `appended` follows the prompt, and is no part of a slash command's arguments.
    */
   turn(text: string, ...appended: (string | undefined)[]): Promise<Outcome> {
-    const earlierSteering = this.state.inbox.length;
-    const turn = new Turn(this);
-    return this.run(turn, async () => {
-      await turn.hooks.beforeTurn(text);
+    const { state, promptHooks } = this;
+    return this.run(new Turn(this), async (signal) => {
+      // Steering that an earlier turn did not see comes before this prompt, and any that arrives from now on after it.
+      const earlier = promptHooks.screening?.then(() => state.inbox.length);
+      const earlierCount = earlier ? await abortable(earlier, signal) : state.inbox.length;
+      await promptHooks.beforeTurn(text, signal);
       await abandonOpenCalls(this);
-      for (let count = 0; count < earlierSteering; count++) this.record({ type: "steer.delivered" });
+      this.deliverSteering(earlierCount);
       const note = noteFor(this);
       this.record({
         type: "turn.started",
@@ -164,10 +175,9 @@ export class Agent implements Caller {
   async resume(): Promise<Outcome> {
     const outcome = this.state.turn?.outcome;
     if (outcome?.status === "done") return outcome;
-    const turn = new Turn(this);
-    return this.run(turn, () => {
+    return this.run(new Turn(this), (signal) => {
       this.record({ type: "turn.resumed" });
-      return turn.hooks.beforeTurn();
+      return this.promptHooks.beforeTurn(undefined, signal);
     });
   }
 
@@ -180,8 +190,13 @@ export class Agent implements Caller {
   steer(text: string): boolean {
     if (!this.current?.takesSteering) return false;
     const message = expanded(this, text);
-    this.current.hooks.steer(text, () => this.record({ type: "steer.queued", text: message }));
+    this.promptHooks.steer(text, () => this.record({ type: "steer.queued", text: message }));
     return true;
+  }
+
+  /** Moves the oldest queued messages into the chain. */
+  deliverSteering(count = this.state.inbox.length): void {
+    for (let left = count; left > 0; left--) this.record({ type: "steer.delivered" });
   }
 
   /** Stops the running turn, with its request, commands and subagents. It can be resumed. */
@@ -192,10 +207,11 @@ export class Agent implements Caller {
   /** Ends whatever its commands left running. */
   async close(): Promise<void> {
     this.crew.agents.delete(this.id);
+    if (this.promptHooks.screening) await this.promptHooks.close(Fault.from(INTERRUPTED));
     await this.launcher.endOwnedBy(this.id);
   }
 
-  private async run(turn: Turn, begin: () => Promise<void> | void): Promise<Outcome> {
+  private async run(turn: Turn, begin: (signal: AbortSignal) => Promise<void>): Promise<Outcome> {
     this.current = turn;
     try {
       return await turn.run(begin);
@@ -204,15 +220,8 @@ export class Agent implements Caller {
     }
   }
 
-  /** Derived from the parent's at every change of settings, so they are never more than the parent's. */
-  private currentRights(): { policy: Policy; profile: Profile } {
-    const { setup } = this.crew;
-    if (this.rights?.setup === setup) return this.rights;
-    const { parent, worktree } = this.placement;
-    const type = parent ? setup.agentType(this.state.started.agentType) : MAIN_AGENT;
-    const policy = parent?.policy ?? (this.isOnMainThread ? setup.policy : setup.policy.at(this.root, worktree));
-    const profile = parent?.profile.child(type) ?? setup.profile;
-    this.rights = { setup, profile, policy: type.isReadOnly ? policy.readOnly() : policy };
+  private currentRights(): Rights {
+    if (this.rights?.setup !== this.crew.setup) this.rights = rightsOf(this);
     return this.rights;
   }
 }

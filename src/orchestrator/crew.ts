@@ -128,6 +128,11 @@ export class Crew {
     this.events.emit("event", { agent, ...event });
   }
 
+  /** For whoever is attached now. It is not journaled, and no model sees it. */
+  notify(text: string, agent = this.id): void {
+    this.tell(agent, { type: "notice", text });
+  }
+
   /** Opens an agent: where the history left it, or new as `started` describes. Close it when it is done. */
   agent(id: string, started: Omit<EventOf<"agent.started">, "type">, placement: Placement = {}): Agent {
     if (!this.history.agents.has(id)) this.record(id, { type: "agent.started", ...started });

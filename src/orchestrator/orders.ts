@@ -26,6 +26,6 @@ export function carryOut(order: Order, agent: Agent): Promise<Outcome> {
 
 async function undo({ crew, id }: Agent): Promise<Outcome> {
   const undone = await (await import("./undo.ts")).undoInSession(crew, id);
-  crew.tell(id, { type: "notice", text: undoneLines(undone).join("\n") });
+  crew.notify(undoneLines(undone).join("\n"));
   return { status: "done", answer: "" };
 }

@@ -79,3 +79,21 @@ test.each(["with", "without"])("Ctrl-C cancels a run %s a daemon, resumably", as
   expect(model.requests[1].results[0]).toContain("outcome is unknown");
   expect(world.exists("after")).toBe(true);
 });
+
+test("a message that a hook is still screening at an interrupt is delivered, before the next prompt", async () => {
+  const model = await startModel(() => (model.requests.length === 1 ? never() : says("ok")));
+  const command = "if grep -q slowly; then touch screening; until [ -e go ]; do sleep 0.02; done; fi";
+  const settings = { mode: "bypass", hooks: { UserPromptSubmit: [{ hooks: [{ type: "command", command }] }] } };
+  const world = createWorld({ model, settings });
+  const client = world.start(["start", "--json"]);
+  client.send({ type: "prompt", text: "first" });
+  await until(() => model.requests.length === 1);
+  client.send({ type: "steer", text: "go slowly" });
+  await until(() => world.exists("screening"));
+  client.send({ type: "interrupt" });
+  expect(await client.event("result")).toMatchObject({ status: "interrupted" });
+  client.send({ type: "prompt", text: "second" });
+  world.write("go", "");
+  expect(await client.event("result", 1)).toMatchObject({ status: "done" });
+  expect(model.requests[1].messages.map(({ text }) => text).join(" ")).toMatch(/^first.* ?go slowly\s+second$/s);
+});

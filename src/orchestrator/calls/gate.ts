@@ -9,7 +9,7 @@ import type { Denial, EventOf } from "../../journal/records.ts";
 import type { Clearance, Verdict } from "../../permissions/access.ts";
 import type { PreparedCall } from "../../tools/registry.ts";
 import type { Agent } from "../agent.ts";
-import { beforeCall, withHookDecision } from "./call-hooks.ts";
+import { beforeCall, withHookDecision } from "../hook-points/call-hooks.ts";
 import { recoveredResult } from "./recovery.ts";
 
 export type Question = Omit<EventOf<"approval.requested">, "type">;

@@ -76,7 +76,7 @@ export class ToolLoader {
     const reports = await Promise.all(
       [...servers.reports].map(([name, report]) => {
         const text = `Waiting for the MCP server ${name} to start.`;
-        const timer = setTimeout(() => crew.tell(crew.id, { type: "notice", text }), SLOW_START_MS).unref();
+        const timer = setTimeout(() => crew.notify(text), SLOW_START_MS).unref();
         return report.finally(() => clearTimeout(timer));
       }),
     );

@@ -57,6 +57,6 @@ export class Setups {
     this.earlier.push(before);
     crew.budget.setLimits(this.current.budgetLimits);
     const fresh = this.current.notices.filter((text) => !before.notices.includes(text));
-    for (const text of fresh) crew.tell(crew.id, { type: "notice", text });
+    for (const text of fresh) crew.notify(text);
   }
 }

@@ -6,8 +6,8 @@ import type { Usage } from "../../core/usage.ts";
 import type { Attempt, ModelRequest } from "../../model/client.ts";
 import { estimatePromptTokens, estimateTokens } from "../../model/estimate.ts";
 import type { Agent } from "../agent.ts";
+import { stoppedByHook } from "../hook-points/fire-hooks.ts";
 import type { Timing } from "../stopwatch.ts";
-import { stoppedByHook } from "./fire-hooks.ts";
 import type { Requests } from "./requests.ts";
 
 const MIN_SUMMARY_TOKENS = 400;
@@ -51,7 +51,7 @@ export class Compactor {
     const freedNothing = this.compactedAtReply === state.replyCount - 1 && (state.counted?.tokens ?? 0) >= threshold;
     if (!freedNothing && this.fixedTokens() + MIN_SUMMARY_TOKENS < 0.9 * threshold) return true;
     this.isOff = true;
-    this.tell(`Compaction is off for this turn. ${describeFault(this.noRoom())}`);
+    this.agent.notify(`Compaction is off for this turn. ${describeFault(this.noRoom())}`);
     return false;
   }
 
@@ -70,7 +70,7 @@ export class Compactor {
   refuse(reason: string): void {
     if (this.isRequested) throw stoppedByHook(reason);
     this.triedAtReply = this.agent.state.replyCount;
-    this.tell(reason);
+    this.agent.notify(reason);
   }
 
   async admit(): Promise<ModelRequest> {
@@ -122,7 +122,7 @@ export class Compactor {
     const endsTurn = fault.code === "cancelled" || HALTING_CODES.has(fault.code);
     if (endsTurn || this.focus !== undefined || (this.isRequested && this.isOff)) throw Fault.from(fault);
     this.triedAtReply = this.agent.state.replyCount;
-    this.tell(`Compaction failed, so the full history stays. ${fault.message}`);
+    this.agent.notify(`Compaction failed, so the full history stays. ${fault.message}`);
   }
 
   private get windowTokens(): number {
@@ -160,10 +160,6 @@ export class Compactor {
         remedy: "Shorten the request, enable fewer tools, or use a model with a larger window (context.maxTokens).",
       },
     );
-  }
-
-  private tell(text: string): void {
-    this.agent.crew.tell(this.agent.id, { type: "notice", text });
   }
 }
 

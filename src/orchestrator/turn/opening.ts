@@ -17,7 +17,7 @@ export function noteFor(agent: Agent): string {
   const { loaded, extensions } = crew.setup;
   const { text, notices } = projectInstructions(root, loaded, policy, extensions.instructions);
   const fresh = placement.parent ? [] : notices.filter((notice) => !told.get(agent)?.includes(notice));
-  for (const notice of fresh) crew.tell(agent.id, { type: "notice", text: notice });
+  for (const notice of fresh) agent.notify(notice);
   if (fresh.length > 0) told.set(agent, notices);
   return [environmentNote(root, policy.mode, policy.describeSandbox()), text].filter(Boolean).join("\n\n");
 }

@@ -36,17 +36,13 @@ export class Requests {
     private readonly signal: AbortSignal,
   ) {}
 
-  deliverSteering(): void {
-    while (this.agent.state.inbox.length > 0) this.agent.record({ type: "steer.delivered" });
-  }
-
   async admitReply(): Promise<Admission> {
     const { state, profile } = this.agent;
     let maxOutputTokens = await this.admit("model", state, profile.prompt);
     // Steering that came during the wait makes the request larger than what was reserved for it.
     while (state.inbox.length > 0) {
       this.giveBack();
-      this.deliverSteering();
+      this.agent.deliverSteering();
       maxOutputTokens = await this.admit("model", state, profile.prompt);
     }
     const from = this.sent.epoch === state.epoch ? this.sent.length : 0;

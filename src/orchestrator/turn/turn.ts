@@ -1,18 +1,16 @@
 import { setMaxListeners } from "node:events";
 import type { Admission, AgentHost, Briefing, Position } from "../../agent/host.ts";
-import { Fault, type FaultCode, type FaultData, faultData } from "../../core/fault.ts";
+import { type FaultCode, type FaultData, faultData } from "../../core/fault.ts";
 import { abortable } from "../../core/waiting.ts";
 import type { Outcome } from "../../journal/records.ts";
 import type { Attempt, Delta, ModelRequest } from "../../model/client.ts";
 import type { Agent } from "../agent.ts";
 import { CallRunner } from "../calls/call-runner.ts";
+import { TurnHooks } from "../hook-points/turn-hooks.ts";
 import { Compactor } from "./compactor.ts";
+import { advance, isAnswered } from "./position.ts";
 import { recordedReplies } from "./replay.ts";
 import { Requests } from "./requests.ts";
-import { TurnHooks } from "./turn-hooks.ts";
-
-const MAX_CUT_REPLIES = 3;
-const GO_ON = "Your reply reached the output limit. Go on from exactly where it stopped.";
 
 const STATUS_FOR: Partial<Record<FaultCode, Outcome["status"]>> = {
   cancelled: "interrupted",
@@ -26,8 +24,9 @@ const STATUS_FOR: Partial<Record<FaultCode, Outcome["status"]>> = {
 
 /** One run of the agent loop, as the orchestrator hosts it: it says what comes next, and why the turn ended. */
 export class Turn implements AgentHost {
-  readonly hooks: TurnHooks;
   private readonly cancellation = new AbortController();
+  private readonly signal = this.cancellation.signal;
+  private readonly hooks: TurnHooks;
   private readonly requests: Requests;
   private readonly calls: CallRunner;
   private readonly compactor: Compactor;
@@ -41,7 +40,7 @@ export class Turn implements AgentHost {
     private readonly agent: Agent,
     private readonly onlyCompacts?: { focus: string },
   ) {
-    const { signal } = this.cancellation;
+    const { signal } = this;
     setMaxListeners(0, signal);
     this.hooks = new TurnHooks(agent, signal);
     this.requests = new Requests(agent, signal);
@@ -57,13 +56,13 @@ export class Turn implements AgentHost {
     return !this.isStopping && !this.onlyCompacts;
   }
 
-  async run(begin: () => Promise<void> | void): Promise<Outcome> {
-    const { agent } = this;
-    const { signal } = this.cancellation;
+  /** Never rejects. `begin` records the turn's start, unless it throws first. */
+  async run(begin: (signal: AbortSignal) => Promise<void>): Promise<Outcome> {
+    const { agent, signal } = this;
     const earlier = agent.state.turn;
     let hasBegun = false;
     await this.guarded(undefined, async () => {
-      await begin();
+      await begin(signal);
       hasBegun = true;
       if (agent.crew.setups.loading) await abortable(agent.crew.setups.loading, signal);
       if (agent.isOnMainThread)
@@ -71,7 +70,6 @@ export class Turn implements AgentHost {
       else await this.runOnWorker();
     });
     this.hasEnded = true;
-    await this.hooks.screening;
     await this.abandonLoop();
     const error = this.fault;
     const answer = error || this.onlyCompacts ? "" : (agent.state.turn?.answer ?? "");
@@ -129,37 +127,24 @@ export class Turn implements AgentHost {
 
   /** The position, once hooks have had their say. */
   private async next(): Promise<Position> {
-    const { hooks } = this;
+    const { agent, signal, compactor, onlyCompacts } = this;
+    const { state, promptHooks } = agent;
     if (this.hasEnded) return "end";
-    await hooks.betweenSteps(!this.onlyCompacts);
-    while (hooks.screening) await hooks.screening;
-    const position = this.position();
-    const refusal = position === "compact" && (await hooks.beforeCompaction(this.onlyCompacts?.focus));
-    if (!refusal) return position;
-    this.compactor.refuse(refusal);
-    return "model";
-  }
-
-  private position(): Position {
-    const { agent } = this;
-    const { state } = agent;
-    if (this.onlyCompacts) return this.compactor.isRequested ? "compact" : this.end();
-    if (state.openCalls.length > 0) return "tools";
-    if (state.chain.at(-1)?.role === "assistant" && state.inbox.length === 0) {
-      if (state.turn?.finish === "refusal") throw refused(state.turn.answer);
-      if (state.turn?.finish !== "length") return this.end();
-      if (state.turn.cutReplies > MAX_CUT_REPLIES) throw cutOff();
-      agent.record({ type: "note.added", text: GO_ON });
+    if (state.openCalls.length === 0) {
+      await promptHooks.afterStep(signal);
+      if (promptHooks.screening) await abortable(promptHooks.screening, signal);
+      if (onlyCompacts || !isAnswered(state)) promptHooks.deliverContexts();
+      else if (state.turn?.finish === "complete") await this.hooks.beforeEnd();
     }
-    const maxSteps = Math.min(agent.crew.setup.settings.limits.maxSteps, agent.profile.type.maxSteps ?? Infinity);
-    if ((state.turn?.steps ?? 0) >= maxSteps) throw outOfSteps(maxSteps);
-    this.requests.deliverSteering();
-    return this.compactor.isDue() ? "compact" : "model";
-  }
-
-  private end(): Position {
-    this.hasEnded = true;
-    return "end";
+    // Nothing is awaited between this and the end, so no steering is taken by a turn that would not see it.
+    while (promptHooks.screening) await abortable(promptHooks.screening, signal);
+    const position = onlyCompacts ? (compactor.isRequested ? "model" : "end") : advance(agent);
+    this.hasEnded ||= position === "end";
+    if (position !== "model" || !compactor.isDue()) return position;
+    const refusal = await this.hooks.beforeCompaction(onlyCompacts?.focus);
+    if (!refusal) return "compact";
+    compactor.refuse(refusal);
+    return "model";
   }
 
   private async briefing(): Promise<Briefing> {
@@ -178,9 +163,9 @@ export class Turn implements AgentHost {
     return agent.crew.services.workers.run(async (loss) => {
       if (loss) {
         await this.abandonLoop(faultData(loss));
-        agent.crew.tell(agent.id, { type: "notice", text: `${loss.message} It goes on from its last step.` });
+        agent.notify(`${loss.message} It goes on from its last step.`);
       }
-      return { host: this, briefing: await this.briefing(), signal: this.cancellation.signal, onThread };
+      return { host: this, briefing: await this.briefing(), signal: this.signal, onThread };
     });
   }
 
@@ -206,18 +191,3 @@ export class Turn implements AgentHost {
     }
   }
 }
-
-const outOfSteps = (maxSteps: number): Fault =>
-  new Fault("step_limit", `Stopped at the limit of ${maxSteps} steps (limits.maxSteps).`, {
-    remedy: "Resume to allow as many again, or raise --max-steps.",
-  });
-
-const refused = (text: string): Fault =>
-  new Fault("model_rejected", `The provider refused to answer${text ? `: ${text}` : "."}`, {
-    remedy: "Reword the request, or use another model.",
-  });
-
-const cutOff = (): Fault =>
-  new Fault("model_rejected", `The model's answer reached the output limit ${MAX_CUT_REPLIES + 1} times in a row.`, {
-    remedy: "Raise maxOutputTokens, or ask for less at a time.",
-  });

@@ -15,6 +15,8 @@ export function hasHooks(agent: Agent, event: HookEvent, subject?: Subject): boo
 
 export const stoppedByHook = (message: string, remedy = ""): Fault => new Fault("hook_stopped", message, { remedy });
 
+export const because = ({ reason }: Pick<Reply, "reason">): string => (reason ? `: ${reason}` : ".");
+
 /** Marks text for the model as a hook's, and not the user's or a tool's. */
 export const hookText = (event: HookEvent, text: string): string => `<hook event="${event}">\n${text}\n</hook>`;
 
@@ -38,7 +40,7 @@ export async function fireHooks(
     release = await crew.slot(pool, signal, () => watch.waitFor(pool));
     watch.begin("tool", hooks.find((hook) => hook.statusMessage)?.statusMessage ?? `${event} hook`);
     const mask = (text: string): string => maskedText(text, crew.setup.loaded.secrets);
-    const notify = (text: string): void => crew.tell(id, { type: "notice", text: mask(text) });
+    const notify = (text: string): void => agent.notify(mask(text));
     const common = {
       session_id: crew.history.lineage(id).at(-1)?.id,
       transcript_path: journalFile(crew.services.home, crew.id),

@@ -6,7 +6,7 @@ import type { Access, Verdict } from "../../permissions/access.ts";
 import { hashOfFile } from "../../tools/file-change.ts";
 import type { ToolContext } from "../../tools/tool.ts";
 import type { Agent } from "../agent.ts";
-import { fireHooks, hasHooks, hookText, stoppedByHook } from "../turn/fire-hooks.ts";
+import { because, fireHooks, hasHooks, hookText, stoppedByHook } from "./fire-hooks.ts";
 
 /** Hooks count on `file_path` being absolute. */
 const fieldsOf = ({ call }: OpenCall, access: Access): Record<string, unknown> => ({
@@ -30,11 +30,12 @@ export async function beforeCall(agent: Agent, open: OpenCall, access: Access, s
 /** A hook may be stricter than the rules. Its yes answers only a question that an ordinary allow rule would. */
 export function withHookDecision(verdict: Verdict, { hook }: OpenCall): Verdict {
   if (verdict.decision === "deny" || !hook?.decision) return verdict;
-  const because = hook.reason ? `: ${hook.reason}` : ".";
-  if (hook.decision === "block") return { decision: "deny", reason: `A hook blocked this call${because}` };
+  if (hook.decision === "block") return { decision: "deny", reason: `A hook blocked this call${because(hook)}` };
   const { isSafe, isConfined } = verdict;
   if (hook.decision === "ask") {
-    const reason = [`A hook asks about this call${because}`, "reason" in verdict && verdict.reason].filter(Boolean);
+    const reason = [`A hook asks about this call${because(hook)}`, "reason" in verdict && verdict.reason].filter(
+      Boolean,
+    );
     return { decision: "ask", reason: reason.join(" "), rules: [], isSafe, isConfined };
   }
   const stands = verdict.decision === "ask" && (verdict.rules.length === 0 || verdict.isGuarded);
