@@ -1,15 +1,15 @@
-// What Glob and Grep share: which files count, which the policy hides, and stopping as soon as there is enough.
+// What Glob and Grep share: leaving out what the policy hides, and stopping as soon as there is enough.
 import { statSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { basename, dirname, join } from "node:path";
-import { destinationOf, entryAt, nearestWith } from "../core/paths.ts";
+import { destinationOf } from "../core/paths.ts";
 import { shownPath } from "./caller-paths.ts";
 import type { FilePattern } from "./file-pattern.ts";
+import { fileArgs, ripgrepEnv, ripgrepProgram } from "./list-files.ts";
 import { refusal } from "./refusal.ts";
-import type { Caller, ToolContext } from "./tool.ts";
+import type { ToolContext } from "./tool.ts";
 
 const TIMEOUT_MS = 60_000;
-const COMMON_ARGS = ["--no-config", "--no-messages", "--hidden", "--glob=!.git", "--null"];
 /** What ripgrep prints, with no NUL after the name, in place of a binary file's lines. */
 const BINARY_NOTE = /^(.*): (?:binary file matches|WARNING: stopped searching binary file)[^:]* offset \d+\)$/s;
 
@@ -17,14 +17,6 @@ const CORES = availableParallelism();
 let searchCount = 0;
 /** Threads add a third to the cost of a small search, and gain nothing while other searches fill the cores. */
 const threadArgs = (): string[] => (searchCount * 2 > CORES ? ["--threads=1"] : []);
-
-let program: Promise<string> | undefined;
-/** An install with `--omit=optional` has no ripgrep of its own. */
-export const ripgrepProgram = (): Promise<string> =>
-  (program ??= import("@vscode/ripgrep").then(
-    ({ rgPath }) => rgPath,
-    () => "rg",
-  ));
 
 export interface Search {
   /** Absolute: a folder or one file. */
@@ -36,10 +28,6 @@ export interface Search {
   /** `name` is ready to show. Returns false once no more is wanted. */
   onRecord(name: string, rest: string): boolean;
 }
-
-/** Outside a repository ripgrep skips .gitignore. Inside one, this flag would apply those of outer folders too. */
-const ignoreArgs = ({ root }: Caller): string[] =>
-  entryAt(join(root, ".gitignore")) && !nearestWith(".git", root) ? ["--no-require-git"] : [];
 
 /**
  * Keeps ripgrep from reading what is not under a folder of this name, or is not itself so named. An ignore file ranks
@@ -105,15 +93,13 @@ async function runSearch(search: Search, { caller, signal }: ToolContext): Promi
     hasEnough = true;
     void running.end();
   });
-  const { HOME = "", XDG_CONFIG_HOME = "", PATH = "" } = caller.env;
-  const args = [...COMMON_ARGS, ...ignoreArgs(caller), ...(search.pattern?.ripgrepArgs ?? []), ...search.args];
+  const args = ["--no-messages", ...fileArgs(caller.root), ...(search.pattern?.ripgrepArgs ?? []), ...search.args];
   const target = isFolder ? "./" : `./${basename(realPath)}`;
   const running = caller.launcher.start(
     {
       argv: onlyUnder(search.pattern?.folderName, [await ripgrepProgram(), ...threadArgs(), ...args, target]),
       cwd,
-      // The first two lead to git's global ignore file.
-      env: { HOME, XDG_CONFIG_HOME, PATH },
+      env: ripgrepEnv(caller.env),
       owner: caller.id,
       timeoutMs: TIMEOUT_MS,
       maxOutputBytes: 2000,

@@ -1,9 +1,7 @@
 import { isAbsolute, posix, relative } from "node:path";
 import picomatch from "picomatch";
 import { Fault } from "../../core/fault.ts";
-import { Launcher } from "../../launcher/launcher.ts";
-import { ripgrepProgram } from "../../tools/ripgrep.ts";
-import { checkoutFinder } from "../git/repository.ts";
+import { listFiles } from "../../tools/list-files.ts";
 import type { Row } from "./rows.ts";
 import { MAX_INPUT_BYTES, tooLarge } from "./source.ts";
 
@@ -13,7 +11,7 @@ export async function rowsOfFiles(patterns: readonly string[], project: string):
   const matches = picomatch(patterns.filter((glob) => !glob.startsWith("!")).map(tidy), {
     ignore: patterns.filter((glob) => glob.startsWith("!")).map((glob) => tidy(glob.slice(1))),
   });
-  const files = (await listFiles(project)).filter((file) => matches(file));
+  const files = (await allFiles(project)).filter((file) => matches(file));
   return files.sort().map((path) => {
     // A command would take a name that starts with a dash for an option.
     const file = path.startsWith("-") ? `./${path}` : path;
@@ -25,21 +23,12 @@ export async function rowsOfFiles(patterns: readonly string[], project: string):
   });
 }
 
-async function listFiles(cwd: string): Promise<string[]> {
-  const argv = [await ripgrepProgram(), "--files", "--null", "--hidden", "--glob=!.git"];
-  if (!checkoutFinder()(cwd)) argv.push("--no-require-git");
-  const launcher = new Launcher();
-  try {
-    const { HOME = "", PATH = "" } = process.env;
-    const env = { HOME, PATH };
-    const command = { argv, cwd, env, owner: "each", timeoutMs: 120_000, maxOutputBytes: MAX_INPUT_BYTES };
-    const { stdout, stderr, exitCode, omittedBytes } = await launcher.run(command);
-    if (omittedBytes > 0) throw tooLarge(`${cwd} has too many files`);
-    if (exitCode === 0 || exitCode === 1) return stdout.split("\0").slice(0, -1);
-    throw new Fault("bad_input", `Cannot list all files of ${cwd}: ${stderr.trim() || "it took too long"}.`, {
-      remedy: "Narrow --project, or list the files in a task file.",
-    });
-  } finally {
-    await launcher.close();
-  }
+async function allFiles(project: string): Promise<string[]> {
+  const limits = { timeoutMs: 120_000, maxOutputBytes: MAX_INPUT_BYTES };
+  const { files, stderr, exitCode, omittedBytes } = await listFiles(project, limits);
+  if (omittedBytes > 0) throw tooLarge(`${project} has too many files`);
+  if (exitCode === 0 || exitCode === 1) return files;
+  throw new Fault("bad_input", `Cannot list all files of ${project}: ${stderr.trim() || "it took too long"}.`, {
+    remedy: "Narrow --project, or list the files in a task file.",
+  });
 }

@@ -6,7 +6,7 @@ import type { ClientContext } from "../../settings/client-context.ts";
 import { resolveEndpoint } from "../../settings/endpoint.ts";
 import { loadSettings } from "../../settings/load.ts";
 import { socketFolder } from "../../state/folders.ts";
-import { ripgrepProgram } from "../../tools/ripgrep.ts";
+import { ripgrepProgram } from "../../tools/list-files.ts";
 import { checkServers } from "./mcp-check.ts";
 import { describeReply, greet, toolRoundTrip } from "./model-checks.ts";
 

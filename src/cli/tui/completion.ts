@@ -1,6 +1,5 @@
-import { execFile } from "node:child_process";
 import { printable } from "../../core/text.ts";
-import { ripgrepProgram } from "../../tools/ripgrep.ts";
+import { listFiles } from "../../tools/list-files.ts";
 import { shownLine } from "./layout.ts";
 import { type AutocompleteItem, type AutocompleteProvider, fuzzyFilter } from "./pi-tui.ts";
 
@@ -9,14 +8,10 @@ const LISTING_LIFE_MS = 10_000;
 const COMMAND = /^\/[^\s/]*$/;
 const MENTION = /(?<=^|\s)@\S*$/;
 
-/** The files that git does not ignore. In a huge folder, those found within the limits. */
-async function listFiles(project: string): Promise<string[]> {
-  const program = await ripgrepProgram();
-  const args = ["--no-config", "--files", "--hidden", "--glob=!.git", "--no-require-git", "--null"];
-  const { HOME, XDG_CONFIG_HOME, PATH } = process.env;
-  const options = { cwd: project, env: { HOME, XDG_CONFIG_HOME, PATH }, timeout: 2000, maxBuffer: 16 * 2 ** 20 };
-  const names = await new Promise<string>((done) => execFile(program, args, options, (_, stdout) => done(stdout)));
-  const files = names.split("\0").slice(0, -1);
+/** In a huge folder, those found within the limits. A folder that cannot be listed has none to offer. */
+async function filesToOffer(project: string): Promise<string[]> {
+  const limits = { timeoutMs: 2000, maxOutputBytes: 16 * 2 ** 20 };
+  const { files } = await listFiles(project, limits).catch(() => ({ files: [] }));
   return files.filter((file) => !/[\n\t]/.test(file) && printable(file) === file).sort((a, b) => a.length - b.length);
 }
 
@@ -47,7 +42,7 @@ export function completion(
       const { project, commands } = sources();
       if (prefix.startsWith("@")) {
         if (!listing || Date.now() - listing.at > LISTING_LIFE_MS)
-          listing = { files: listFiles(project), at: Date.now() };
+          listing = { files: filesToOffer(project), at: Date.now() };
         return { prefix, items: matchingFiles(await listing.files, prefix.slice(1)) };
       }
       const all = commands.map(({ name, description }) => {
