@@ -1,7 +1,9 @@
+import { statSync } from "node:fs";
 import * as z from "zod";
 import { plural } from "../core/text.ts";
 import { Path } from "./caller-paths.ts";
 import { filePattern, locate } from "./file-pattern.ts";
+import { refusal } from "./refusal.ts";
 import { ripgrep } from "./ripgrep.ts";
 import { defineTool, textBudget } from "./tool.ts";
 
@@ -9,6 +11,7 @@ const DEFAULT_LINES = 200;
 const MAX_LINES = 2000;
 const MAX_CHARS = 30_000;
 const MAX_COLUMNS = 500;
+const MAX_MULTILINE_MIB = 16;
 const CUT_LINE = /\[\.\.\. (omitted end of long line|\d+ more match(es)?)\]$/;
 
 /** As in .gitignore, a glob with no slash is a name at any depth. */
@@ -17,6 +20,14 @@ const atAnyDepth = (glob: string): string => (glob.includes("/") ? glob : glob.r
 /** A line of ripgrep's starts with its number, then ":" for a match or "-" for context. */
 const contentLine = (name: string, rest: string): string =>
   name + (/^\d+-/.test(rest) ? "-" : ":") + rest.replace(/\r$/, "");
+
+/** Across lines, ripgrep holds a whole file in memory. One thread holds one, and streams a match of any length. */
+const MULTILINE_ARGS = ["--multiline", "--multiline-dotall", `--max-filesize=${MAX_MULTILINE_MIB}M`, "--threads=1"];
+const MULTILINE_LIMIT = `With multiline, files over ${MAX_MULTILINE_MIB} MiB are not searched.`;
+
+/** Read shows every line ending as LF, so outside a character class that matches CRLF too. */
+const forAnyEnding = (regex: string): string =>
+  regex.replace(/\[(?:\\.|[^\\\]])*\]?|\\.|\n/gs, (part) => (part === "\\n" || part === "\n" ? "(?:\\r?\\n)" : part));
 
 const MODES = {
   content: {
@@ -60,11 +71,16 @@ export const grep = defineTool({
     "-C": Around,
     "-n": z.boolean().optional(),
     type: Path.optional(),
+    multiline: z.boolean().optional(),
   }),
   access: ({ path = ".", glob = "" }, caller) => ({ kind: "search", path: locate(glob, path, caller).folder }),
   async run(input, context) {
-    const { path = ".", glob = "", output_mode = "content", head_limit = DEFAULT_LINES } = input;
+    const { path = ".", glob = "", output_mode = "content", head_limit = DEFAULT_LINES, multiline } = input;
     const { folder, rest: fileGlob } = locate(glob && atAnyDepth(glob), path, context.caller);
+    // Ripgrep's own limit does not cover a file that is named.
+    if (multiline && (statSync(folder, { throwIfNoEntry: false })?.size ?? 0) > MAX_MULTILINE_MIB * 2 ** 20) {
+      throw refusal(MULTILINE_LIMIT, "Search a line at a time, with context.");
+    }
     const mode = MODES[output_mode];
     const limit = Math.min(head_limit || MAX_LINES, MAX_LINES);
     const around = input.context ?? input["-C"] ?? 0;
@@ -78,11 +94,12 @@ export const grep = defineTool({
         args: [
           ...mode.args(limit, input["-B"] ?? around, input["-A"] ?? around),
           ...(input.type ? [`--type=${input.type}`] : []),
+          ...(multiline ? MULTILINE_ARGS : []),
           "--with-filename",
           "--no-mmap",
           "--crlf",
           input["-i"] ? "--ignore-case" : "--case-sensitive",
-          `--regexp=${input.pattern}`,
+          `--regexp=${multiline ? forAnyEnding(input.pattern) : input.pattern}`,
         ],
         // A pattern narrows the walk with a file type of its own, and two types would add up.
         pattern: pattern && input.type ? { ...pattern, ripgrepArgs: [] } : pattern,
@@ -105,6 +122,7 @@ export const grep = defineTool({
       const remedy = room < 0 || limit === MAX_LINES ? "" : ", or raise head_limit";
       notes.push(`[Cut at ${plural(lines.length, "line")}; there is more. Narrow the search${remedy}.]`);
     } else if (lines.length === 0) notes.unshift("No matches.");
+    if (multiline) notes.push(`[${MULTILINE_LIMIT}]`);
     const summary = plural(lines.length, output_mode === "content" ? "line" : "file");
     return { text: [...lines, ...notes].join("\n"), display: { summary } };
   },

@@ -113,7 +113,10 @@ async function runSearch(search: Search, { caller, signal }: ToolContext): Promi
   if (stderr || exitCode === null) {
     // Ripgrep's advice is about flags that the model cannot pass.
     const cause = stderr.replace(/Consider enabling.*/s, "").trim();
-    throw refusal(`The search failed: ${cause}.`, "Use a Rust regex, with no look-around, that matches within a line.");
+    throw refusal(
+      `The search failed: ${cause}.`,
+      "Use a Rust regex, with no look-around. In Grep, multiline: true lets it span lines.",
+    );
   }
   return ["[Some files could not be read.]"];
 }

@@ -144,3 +144,20 @@ test("any name is found by both tools, with its own lines", async () => {
     { seed: 1, numRuns: 12 },
   );
 });
+
+test("a multiline search spans LF and CRLF lines alike, within the limits of any search", async () => {
+  const { text } = agentWith({
+    "crlf.js": "x\r\nopen(\r\n  80);\r\n",
+    "lf.js": "x\nopen(\n  80);\n",
+    "long.txt": `from\n${"line\n".repeat(500_000)}to\n`,
+    "over.txt": `open(\n  80);\n${"x\n".repeat(9 << 20)}`,
+  });
+  const search = (pattern: string, more = {}) => text("Grep", { pattern, multiline: true, ...more });
+  const note = "[With multiline, files over 16 MiB are not searched.]";
+  const found = ["crlf.js:2:open(", "crlf.js:3:  80);", "lf.js:2:open(", "lf.js:3:  80);", note].join("\n");
+  for (const pattern of ["open\\(\\n +80", "open\\(\n[^\\n]*;$", "open.*?80"])
+    expect(await search(pattern)).toBe(found);
+  expect(await search("from.*to", { head_limit: 2 })).toMatch(/^long.txt:1:from\nlong.txt:2:line\n\[Cut at 2 lines/);
+  expect(await search("open", { path: "over.txt" })).toContain("Search a line at a time");
+  expect(await text("Grep", { pattern: "open\\(\\n" })).toContain("multiline: true");
+});
