@@ -180,6 +180,12 @@ function addSetupCommands(root: Command): void {
     "Change one setting in your own file",
     "runtime config set concurrency.tasks 32",
   ).action(async (key, value, flags) => (await import("./commands/config.ts")).setSetting(key, value, flags));
+  define(
+    config,
+    "unset <key> [item]",
+    "Remove one setting from your own file, or one item from a list",
+    "runtime config unset concurrency.tasks",
+  ).action(async (key, item, flags) => (await import("./commands/config.ts")).unsetSetting(key, item, flags));
   const mcp = root.command("mcp").description("Look at the MCP servers, and sign in to them");
   mcp.addHelpText("after", exampleOf("runtime mcp list"));
   define(mcp, "list", "Start each server, and show its state and tools", "runtime mcp list").action(async (flags) =>

@@ -1,10 +1,12 @@
 import { existsSync, realpathSync, renameSync, writeFileSync } from "node:fs";
-import { applyEdits, modify, stripComments } from "jsonc-parser";
+import { findNodeAtLocation, type Node, parseTree } from "jsonc-parser";
 import * as z from "zod";
 import { Fault, messageOf } from "../core/fault.ts";
 import { withClaim } from "../state/claims.ts";
 import { ensureStateFolder } from "../state/folders.ts";
-import { applyEntries, childSchema, type Entry, valueAt } from "./entries.ts";
+import { checkRules } from "./check-rules.ts";
+import { applyEntries, childSchema, valueAt } from "./entries.ts";
+import { withoutNode, withValue } from "./json-edits.ts";
 import { checkedLayer, DEFAULTS, unknownSetting } from "./layer.ts";
 import { Settings } from "./schema.ts";
 import { parseSettings, readSettingsText, userSettingsFile } from "./settings-file.ts";
@@ -39,26 +41,20 @@ function valueFrom(text: string, path: string[]): unknown {
 
 /**
  * Changes one setting in the user's file, keeping its comments, and returns the new value. Plain text for a list is
- * added to it. A broken file or a bad value changes nothing, and nor does one that `check` throws for.
+ * added to it. A broken file or a bad value changes nothing.
  */
-export async function setUserSetting(
-  home: string,
-  path: string[],
-  text: string,
-  check?: (entries: Entry[]) => void,
-): Promise<unknown> {
+export async function setUserSetting(home: string, path: string[], text: string): Promise<unknown> {
   const file = userSettingsFile(ensureStateFolder(home));
   return withClaim(home, "settings", () => {
     const before = readSettingsText(file) ?? "";
     const current = applyEntries({}, parseSettings(before, file));
     let value = valueFrom(text, path);
     if (typeof value === "string" && Array.isArray(valueAt(DEFAULTS, path))) {
-      if (text.startsWith("[")) throw notSet(`${text} is not a JSON list.`, "Put each item in double quotes.");
+      if (text.startsWith("[")) throw notChanged(`${text} is not a JSON list.`, "Put each item in double quotes.");
       value = [...new Set([...((valueAt(current, path) ?? []) as string[]), value])];
     }
-    const source = "Not set";
-    const entries = checkedLayer(applyEntries(current, [{ path, value, source }]), source);
-    check?.(entries);
+    const source = "Nothing was changed";
+    checkRules(checkedLayer(applyEntries(current, [{ path, value, source }]), source));
     const after = edited(before, path, value, valueAt(current, path));
     parseSettings(after, file);
     save(file, after);
@@ -66,27 +62,50 @@ export async function setUserSetting(
   });
 }
 
-const notSet = (message: string, remedy: string): Fault => new Fault("bad_settings", `Not set: ${message}`, { remedy });
+/**
+ * Removes a setting from the user's file, or one item from its list, and says whether it was there. It also takes out
+ * a key or value that makes the file invalid.
+ */
+export async function unsetUserSetting(home: string, key: string, item?: string): Promise<boolean> {
+  const file = userSettingsFile(ensureStateFolder(home));
+  return withClaim(home, "settings", () => {
+    const before = readSettingsText(file) ?? "";
+    // Only the syntax is checked.
+    parseSettings(before, file, () => ({}));
+    const root = parseTree(before);
+    const nodeAt = (path: string[]): Node | undefined => root && findNodeAtLocation(root, path);
+    const setting = nodeAt([key]) ?? nodeAt(key.split(".")) ?? nodeAt(pathOf(key));
+    if (setting && item !== undefined && setting.type !== "array") {
+      throw notChanged(`${key} is not a list.`, "Give the key alone.");
+    }
+    const node = item === undefined ? setting : setting?.children?.find(({ value }) => value === item);
+    if (!node) return false;
+    const after = withoutNode(before, node);
+    if (isValid(before) && !isValid(after)) {
+      throw notChanged(`${key} is required.`, "Set it to another value, or unset what holds it.");
+    }
+    save(file, after);
+    return true;
+  });
+}
+
+function isValid(text: string): boolean {
+  try {
+    parseSettings(text, "");
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+const notChanged = (message: string, remedy: string): Fault =>
+  new Fault("bad_settings", `Nothing was changed: ${message}`, { remedy });
 
 function edited(text: string, path: string[], value: unknown, earlier: unknown): string {
-  // A list that only grows is extended, since replacing it would drop the comments inside.
-  const grows = Array.isArray(earlier) && Array.isArray(value) && earlier.every((item, at) => item === value[at]);
-  const changes = grows
-    ? value.slice(earlier.length).map((item) => ({ at: [...path, -1], item }))
-    : [{ at: path, item: value }];
-  // A key added last would come between the previous key and the comment at the end of its line.
-  const hasComments = stripComments(text) !== text;
-  const options = {
-    formattingOptions: { insertSpaces: !/^\t/m.test(text), tabSize: 2, eol: text.includes("\r\n") ? "\r\n" : "\n" },
-    getInsertionIndex: hasComments ? (): number => 0 : undefined,
-  };
   try {
-    return changes.reduce(
-      (now, { at, item }) => applyEdits(now, modify(now, at, item, options)),
-      text.trim() ? text : "{}\n",
-    );
+    return withValue(text, path, value, earlier);
   } catch (error) {
-    throw notSet(`${messageOf(error)}.`, "Set the whole value, as JSON.");
+    throw notChanged(`${messageOf(error)}.`, "Set the whole value, as JSON.");
   }
 }
 
@@ -97,6 +116,6 @@ function save(file: string, text: string): void {
     writeFileSync(`${target}.new`, text, { mode: 0o600, flush: true });
     renameSync(`${target}.new`, target);
   } catch (error) {
-    throw notSet(`${messageOf(error)}.`, `Check that ${target} can be written.`);
+    throw notChanged(`${messageOf(error)}.`, `Check that ${target} can be written.`);
   }
 }

@@ -59,3 +59,15 @@ test("--concurrency holds against the settings", async () => {
   release();
   expect(JSON.parse((await running.exited).stdout).stats.limits).toMatchObject({ tasks: 1, subagents: 3 });
 });
+
+test("a daemon goes back to the default when a size is unset", async () => {
+  const { world, release, asked, untilAsked } = await heldBatch();
+  await world.run(["start", "--detach"]);
+  const running = world.start(world.args());
+  await untilAsked(1);
+  await world.run(["config", "unset", "concurrency.tasks"]);
+  await untilAsked(4);
+  expect(asked()).toEqual(["s1", "t1", "t2", "t3"]);
+  release();
+  expect((await running.exited).status).toBe(0);
+});

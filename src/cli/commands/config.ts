@@ -1,11 +1,10 @@
 import { Fault } from "../../core/fault.ts";
 import { stateFolder } from "../../core/home.ts";
 import { maskedText } from "../../core/text.ts";
-import { checkRules } from "../../settings/check-rules.ts";
 import { presetEntries } from "../../settings/endpoint.ts";
 import { addsUp, applyEntries, type Entry, entriesOf, keyOf, valueAt } from "../../settings/entries.ts";
 import { type LoadedSettings, loadSettings } from "../../settings/load.ts";
-import { pathOf, setUserSetting } from "../../settings/set-setting.ts";
+import { pathOf, setUserSetting, unsetUserSetting } from "../../settings/set-setting.ts";
 import { userSettingsFile } from "../../settings/settings-file.ts";
 import { print, printJson, report } from "../output.ts";
 import { clientContext, type SharedFlags } from "../shared-flags.ts";
@@ -62,15 +61,33 @@ export function getSetting(key: string, flags: SharedFlags): void {
 export async function setSetting(key: string, text: string, flags: SharedFlags): Promise<void> {
   const home = stateFolder(process.env);
   const file = userSettingsFile(home);
-  const value = await setUserSetting(home, pathOf(key), text, checkRules);
+  const value = await setUserSetting(home, pathOf(key), text);
   if (flags.json) printJson({ key, value, file });
   else print(`${key} = ${JSON.stringify(value)} in ${file}`);
+  const winner = givenElsewhere(key, file, flags);
+  if (winner && !addsUp(winner)) report(`Here, ${winner.source} overrides it.`);
+}
+
+export async function unsetSetting(key: string, item: string | undefined, flags: SharedFlags): Promise<void> {
+  const home = stateFolder(process.env);
+  const file = userSettingsFile(home);
+  const wasSet = await unsetUserSetting(home, key, item);
+  const what = item === undefined ? key : `${JSON.stringify(item)} of ${key}`;
+  if (flags.json) printJson({ key, wasSet, file });
+  else print(wasSet ? `Removed ${what} from ${file}` : `${what} is not in ${file}`);
+  const other = givenElsewhere(key, file, flags);
+  if (other && other.source !== "default") report(`Here, ${other.source} also sets ${key}.`);
+}
+
+/** The last layer to give a key, unless that is the user's file. */
+function givenElsewhere(key: string, file: string, flags: SharedFlags): Entry | undefined {
   try {
-    const winner = load(flags).sources.findLast((entry) => keyOf(entry) === key);
-    if (winner && winner.source !== file && !addsUp(winner)) report(`Here, ${winner.source} overrides it.`);
+    const last = load(flags).sources.findLast((entry) => keyOf(entry) === key);
+    return last?.source === file ? undefined : last;
   } catch (error) {
-    // The value is saved, so another layer's fault is only worth a mention.
+    // The change is saved, so another fault is only worth a mention.
     if (!(error instanceof Fault)) throw error;
     report(error.message);
+    return undefined;
   }
 }
