@@ -1,7 +1,6 @@
-import { compileAnswerSchema } from "../core/answer-schema.ts";
 import { Fault, type FaultData } from "../core/fault.ts";
 import { isWithin } from "../core/ids.ts";
-import { oneLine, plural } from "../core/text.ts";
+import { plural } from "../core/text.ts";
 import { deferred } from "../core/waiting.ts";
 import { loadRecording } from "../journal/recording.ts";
 import { noteSession } from "../journal/session-index.ts";
@@ -15,17 +14,14 @@ import { agentsOf } from "../orchestrator/status.ts";
 import type { ClientContext } from "../settings/client-context.ts";
 import type { CustomTool } from "../tools/custom-tool.ts";
 import type { OpenDispatch, Run } from "./dispatch.ts";
-import { newLabel } from "./identity.ts";
-import { type Entry, Ledger } from "./ledger.ts";
-import { placeTasks } from "./placement.ts";
+import { Ledger } from "./ledger.ts";
+import { planRun } from "./plan.ts";
 import { type BatchProgress, progressOf } from "./progress.ts";
-import { isSuccess } from "./result.ts";
 import { Results } from "./results.ts";
 import { Scheduler } from "./scheduler.ts";
+import { screened } from "./screening.ts";
 import type { BatchSpec } from "./spec.ts";
 import type { BatchSummary } from "./tally.ts";
-import { fingerprintOf, type Task } from "./task.ts";
-import { Workshop } from "./workshop.ts";
 
 export function holdBatch(
   host: Orchestrator,
@@ -156,11 +152,13 @@ export class Batch implements Resident {
   async send(id: string, text: string): Promise<void> {
     const { crew } = this;
     const scheduler = await this.starting;
-    if (scheduler && id === crew.id) {
-      crew.record(id, { type: "batch.steered", text });
+    const isForTasks = scheduler && (id === crew.id || this.runOf(id));
+    const message = isForTasks ? await screened(crew, text) : text;
+    if (scheduler && scheduler === this.scheduler && id === crew.id) {
+      crew.record(id, { type: "batch.steered", text: message });
       for (const run of scheduler.running.values()) run?.catchUp();
       scheduler.dispatch?.passOnOrders();
-    } else if (!(this.runOf(id) ?? crew.agents.get(id))?.steer(text)) throw notRunning(id);
+    } else if (!(this.runOf(id) ?? crew.agents.get(id))?.steer(message)) throw notRunning(id);
     await crew.journal.synced();
   }
 
@@ -189,66 +187,26 @@ export class Batch implements Resident {
     openDispatch?: OpenDispatch,
   ): Promise<Scheduler> {
     const { crew, ledger } = this;
-    const { tasks, name, attempts, retryModel } = spec;
     crew.setups.reload(context);
     const stopped = deferred();
     this.stopWaitingForTools = stopped.resolve;
-    const finished: Entry[] = [];
-    const todo = tasks.filter((task) => {
-      const entry = ledger.entries.get(task.id);
-      if (!entry || !isSuccess(entry.status) || entry.setAside) return true;
-      return entry.started.fingerprint !== fingerprintOf(task, spec.schema) || !finished.push(entry);
-    });
-    // Workers have their own models and sandboxes.
-    const here = openDispatch ? [] : todo;
-    for (const model of new Set(here.flatMap(({ model }) => [model, retryModel ?? model]))) crew.setup.model(model);
-    const schema = spec.schema === undefined ? undefined : await compileAnswerSchema(spec.schema);
-    const share = checkedShare([...crew.setup.settings.batch.share, ...spec.share]);
-    const label = ledger.started?.label ?? newLabel(name);
-    const workshop = new Workshop(crew, label, share);
-    const placement = await placeTasks(todo, { ...spec, share }, workshop);
-    // A repository that has been moved or deleted has nothing to sweep.
-    for (const checkout of ledger.checkouts) await workshop.sweep(checkout, ledger).catch(() => {});
+    const plan = await planRun(crew, ledger, spec);
+    const { rules, todo, placement } = plan;
     // So that a server which is missing is named before the tasks run without it.
     await Promise.race([crew.setups.loading, stopped.promise]);
-    notices.push(
-      ...crew.setup.notices,
-      ...(await this.noticesFor(todo, finished.length, here.length > 0)),
-      ...placement.notices,
-    );
-
     await crew.journal.written();
-    const rules = { crew, ledger, workshop, attempts, retryModel, schema };
     const dispatch = await openDispatch?.(rules, spec, todo, placement);
-    notices.push(...(dispatch?.notices ?? []));
+    notices.push(...crew.setup.notices, ...plan.notices, ...(dispatch?.notices ?? []));
     const results = new Results(crew.services.home, spec);
-    await results.open(finished);
-    crew.record(crew.id, { type: "batch.started", name, label, total: tasks.length, share });
+    await results.open(plan.finished);
+    const { label, share } = rules.workshop;
+    crew.record(crew.id, { type: "batch.started", name: spec.name, label, total: spec.tasks.length, share });
     await crew.journal.written();
     this.note("unfinished");
     if (spec.waitsForApprovals) crew.answerers.add(this);
     else crew.answerers.delete(this);
-    this.scheduler = new Scheduler(rules, spec, todo, placement, results, dispatch);
+    this.scheduler = new Scheduler(spec, plan, results, dispatch);
     return this.scheduler;
-  }
-
-  private async noticesFor(todo: readonly Task[], finished: number, runsHere: boolean): Promise<string[]> {
-    const { mode, policy } = this.crew.setup;
-    const notices = [];
-    if (this.ledger.entries.size > 0) {
-      const open = todo
-        .map(({ id }) => this.ledger.entries.get(id)?.progress)
-        .filter((left) => left?.isPrepared || (left && !left.isQueued)).length;
-      const rest = `${todo.length} to do${open > 0 ? `, of which ${open} go on from their last step` : ""}`;
-      notices.push(`Resuming: ${plural(finished, "task")} already succeeded, ${rest}. --fresh starts over.`);
-    }
-    for (const text of this.ledger.corrections) notices.push(`Tasks are still told: ${oneLine(text, 200)}`);
-    if (mode === "auto" && runsHere && !(await policy.canConfine())) {
-      notices.push(
-        "There is no sandbox here: agents may edit files, their commands need --allow, and checks and hooks run unconfined.",
-      );
-    }
-    return notices;
   }
 
   private note(status: string): void {
@@ -256,12 +214,4 @@ export class Batch implements Resident {
     const title = `${this.ledger.started?.name} (${plural(this.ledger.started?.total ?? 0, "task")})`;
     noteSession(services.home, project, { id, title, status, updatedAt: Date.now() });
   }
-}
-
-function checkedShare(paths: readonly string[]): string[] {
-  const outside = paths.find((path) => /^\/|^$|(^|\/)\.(\.|git)(\/|$)/.test(path));
-  if (outside === undefined) return [...new Set(paths.map((path) => path.replace(/\/+$/, "")))];
-  throw new Fault("bad_usage", `Cannot share "${outside}" with worktrees.`, {
-    remedy: "Name a path inside the repository, such as node_modules.",
-  });
 }

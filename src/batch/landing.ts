@@ -130,7 +130,7 @@ class Lander {
       const site = { task, worktree, root: worktree.folderFor(task.cwd), owner, signal };
       if (task.setup === undefined) await workshop.link(site);
       else await workshop.prepare(site, [merged]);
-      const failure = await workshop.verify(site);
+      const { failure } = await workshop.verify(site);
       if (failure) return { status: "set aside", reason: failure.error };
     }
     await setBranch(worktree.repository, this.branch, merged);

@@ -1,25 +1,24 @@
 // One run of a batch: which task starts when, and when to stop. How a task runs is in task-run.ts.
-import { Fault, type FaultData, faultData } from "../core/fault.ts";
-import { clipMiddle, oneLine } from "../core/text.ts";
+import { type FaultData, faultData } from "../core/fault.ts";
+import { oneLine } from "../core/text.ts";
 import { deferred } from "../core/waiting.ts";
 import type { HostEvent } from "../orchestrator/events.ts";
 import type { Stats } from "../stats/time-sheet.ts";
 import { CircuitBreaker } from "./circuit-breaker.ts";
 import type { Dispatch, Run } from "./dispatch.ts";
-import { integrationBranch, tipOf } from "./git/branches.ts";
-import type { Entry } from "./ledger.ts";
+import { inheritanceOf } from "./inheritance.ts";
 import type { Placement } from "./placement.ts";
+import type { Plan } from "./plan.ts";
 import { ReadyTasks } from "./ready-tasks.ts";
 import { bareResult, isSuccess } from "./result.ts";
 import type { Results } from "./results.ts";
 import type { BatchSpec } from "./spec.ts";
+import { isSameTask, startOf } from "./starts.ts";
 import type { BatchSummary } from "./tally.ts";
 import { fingerprintOf, type Task } from "./task.ts";
-import { type Inheritance, type TaskEnd, type TaskRules, TaskRun } from "./task-run.ts";
+import { type TaskEnd, type TaskRules, TaskRun } from "./task-run.ts";
 import { keepTime } from "./timekeeping.ts";
 
-/** For all the answers that one task is handed. */
-const MAX_ANSWERS_CHARS = 100_000;
 /** Starting a task takes the main thread, so a large batch starts in steps, and replies get through in between. */
 const STARTS_PER_TICK = 32;
 
@@ -29,6 +28,8 @@ export class Scheduler {
   readonly running = new Map<string, Run | undefined>();
   /** Never rejects. */
   readonly summary: Promise<BatchSummary>;
+  private readonly rules: TaskRules;
+  private readonly placement: Placement;
   private readonly drained = deferred();
   private readonly ready: ReadyTasks;
   private readonly breaker: CircuitBreaker;
@@ -39,13 +40,13 @@ export class Scheduler {
   private isFillScheduled = false;
 
   constructor(
-    private readonly rules: TaskRules,
     readonly spec: BatchSpec,
-    todo: readonly Task[],
-    private readonly placement: Placement,
+    { rules, todo, placement }: Plan,
     readonly results: Results,
     readonly dispatch?: Dispatch,
   ) {
+    this.rules = rules;
+    this.placement = placement;
     this.ready = new ReadyTasks(todo, placement.exclusiveFolderOf);
     this.breaker = new CircuitBreaker(spec.keepsGoing);
     this.startsLeft = Math.min(spec.canary ?? todo.length, todo.length);
@@ -104,68 +105,20 @@ export class Scheduler {
   }
 
   private async runTask(task: Task): Promise<void> {
+    const { rules, dispatch } = this;
+    const { crew, ledger } = rules;
     const waits = this.ready.waitsOf(task);
-    const entry = await this.entryFor(task);
-    if (this.isCancelled || !entry.progress) return;
-    const { crew } = this.rules;
-    crew.record(crew.id, { type: "task.admitted", id: task.id, agentId: entry.started.agentId, waits });
-    const run = this.dispatch?.runOf(task) ?? new TaskRun(this.rules, task, entry, entry.progress);
-    this.running.set(task.id, run);
-    this.settle(task, await run.run(this.inheritanceOf(task, entry)));
-  }
-
-  /** The start that an earlier run left unfinished, if it still fits the task, or else a new one. */
-  private async entryFor(task: Task): Promise<Entry> {
-    const { crew, ledger, workshop } = this.rules;
-    const { id, cwd, verify, setup, after } = task;
     const fingerprint = fingerprintOf(task, this.spec.schema);
-    const checkout = this.placement.checkoutOf(task);
-    const earlier = ledger.entries.get(id);
-    const isSame = earlier?.started.fingerprint === fingerprint && earlier.started.checkout === checkout;
-    if (!isSame || earlier.progress) this.breaker.watch(id);
-    if (earlier?.progress) {
-      const worktree =
-        checkout && earlier.progress.isPrepared && (await workshop.worktree(checkout, earlier.started.agentId));
-      const { isQueued, isPrepared } = earlier.progress;
-      const isAtHand = this.dispatch ? isQueued || !isPrepared : !isQueued && (!worktree || worktree.exists);
-      if (isSame && isAtHand) return earlier;
-      const why = isSame ? "Its worktree is gone, or on another machine." : "The task changed before it was finished.";
-      await new TaskRun(this.rules, task, earlier, earlier.progress).abandon(why);
-      if (earlier.progress) throw cannotSave(id);
-    }
-    const round = (earlier?.started.round ?? 0) + 1;
-    const agentId = `${crew.id}.${ledger.agentCount + 1}`;
-    crew.record(crew.id, {
-      type: "task.started",
-      id,
-      fingerprint,
-      round,
-      agentId,
-      cwd,
-      checkout,
-      verify,
-      setup,
-      after,
-    });
-    return ledger.entries.get(id) as Entry;
-  }
-
-  private inheritanceOf({ after = [] }: Task, { started: { checkout = "" }, followsLanded }: Entry): Inheritance {
-    const { ledger, workshop } = this.rules;
-    return {
-      async commits() {
-        const landed =
-          followsLanded && (await tipOf(await workshop.repository(checkout), integrationBranch(workshop.label)));
-        return [...new Set([...(landed ? [landed] : []), ...commitsBefore(after, checkout, ledger.entries)])];
-      },
-      answers: () =>
-        after.map((id) => {
-          const answer = this.results.answerOf(id) ?? "";
-          const text = typeof answer === "string" ? answer : JSON.stringify(answer);
-          const clipped = clipMiddle(text, Math.ceil(MAX_ANSWERS_CHARS / after.length));
-          return `The task ${JSON.stringify(id)} was done before this one, and answered:\n${clipped}`;
-        }),
-    };
+    const terms = { fingerprint, checkout: this.placement.checkoutOf(task), isQueued: dispatch !== undefined };
+    const earlier = ledger.entries.get(task.id);
+    const hasFailedBefore = earlier && !earlier.progress && isSameTask(earlier, terms);
+    if (!hasFailedBefore) this.breaker.watch(task.id);
+    const entry = await startOf(task, terms, rules);
+    if (this.isCancelled || !entry.progress) return;
+    crew.record(crew.id, { type: "task.admitted", id: task.id, agentId: entry.started.agentId, waits });
+    const run = dispatch?.runOf(task) ?? new TaskRun(rules, task, entry, entry.progress);
+    this.running.set(task.id, run);
+    this.settle(task, await run.run(inheritanceOf(entry, rules, this.results)));
   }
 
   private settle(task: Task, end: TaskEnd): void {
@@ -220,20 +173,3 @@ export class Scheduler {
     return { ...summary, stats };
   }
 }
-
-/** The work in one repository that a task builds on, also where a task in another repository stands in between. */
-function commitsBefore(after: readonly string[], checkout: string, entries: ReadonlyMap<string, Entry>): string[] {
-  const ids = new Set(after);
-  const commits = [];
-  for (const id of ids) {
-    const entry = entries.get(id);
-    if (entry?.commit && entry.started.checkout === checkout) commits.push(entry.commit);
-    else for (const earlier of entry?.started.after ?? []) ids.add(earlier);
-  }
-  return commits;
-}
-
-const cannotSave = (id: string): Fault =>
-  new Fault("git_failed", `The task ${id} has changed, and its earlier work could not be committed.`, {
-    remedy: "`runtime clean` names its worktree: save what you need from it, then remove it.",
-  });

@@ -14,8 +14,9 @@ import { Stopwatch } from "../orchestrator/stopwatch.ts";
 import { Budget } from "../orchestrator/traffic/budget.ts";
 import type { CheckFailure, Entry, Ledger, Progress } from "./ledger.ts";
 import { bareResult, remarkOnChanges } from "./result.ts";
+import type { Site } from "./site.ts";
 import type { Task } from "./task.ts";
-import type { Site, Workshop } from "./workshop.ts";
+import type { Workshop } from "./workshop.ts";
 
 /** What all tasks of a run share. */
 export interface TaskRules {
@@ -160,18 +161,17 @@ export class TaskRun {
     const { crew, workshop, schema } = this.rules;
     const { id } = this.task;
     this.watch.begin("check", "checking");
-    site.output = undefined;
     if (site.worktree && !this.progress.isChecking) {
       await site.worktree.stage();
       this.record({ type: "task.checking", id });
       await crew.journal.written();
     }
     const read = schema?.check(answer);
-    const failure =
+    const end =
       read && "problem" in read
-        ? { cause: "The answer does not fit the schema", error: read.problem, feedback: read.feedback }
+        ? { failure: { cause: "The answer does not fit the schema", error: read.problem, feedback: read.feedback } }
         : await workshop.verify(site);
-    this.record({ type: "task.checked", id, failure, output: site.output, ...this.watch.stop() });
+    this.record({ type: "task.checked", id, ...end, ...this.watch.stop() });
     await crew.journal.written();
   }
 

@@ -1,37 +1,19 @@
 import { realpathSync } from "node:fs";
 import { basename } from "node:path";
 import { Fault } from "../core/fault.ts";
-import { maskedText, oneLine } from "../core/text.ts";
+import { oneLine } from "../core/text.ts";
 import type { TaskResult } from "../journal/batch-records.ts";
 import type { Crew } from "../orchestrator/crew.ts";
-import type { Stopwatch } from "../orchestrator/stopwatch.ts";
 import type { Policy } from "../permissions/policy.ts";
 import { ensureStateFolder } from "../state/folders.ts";
-import { UNATTENDED } from "../tools/bash.ts";
 import { filesChanged, setBranch, taskBranch } from "./git/branches.ts";
-import { Repository, withoutGitLocation } from "./git/repository.ts";
+import { Repository } from "./git/repository.ts";
 import { share } from "./git/sharing.ts";
 import { Worktree } from "./git/worktree.ts";
 import { worktreesFolder } from "./identity.ts";
-import type { CheckFailure, Entry, Ledger } from "./ledger.ts";
-
-const MAX_OUTPUT_BYTES = 16 * 1024;
-const ERROR_TAIL_CHARS = 1000;
-
-/** One task's commands, and where they run. */
-export interface Site {
-  readonly task: Pick<Entry["started"], "id" | "cwd" | "setup" | "verify">;
-  readonly worktree?: Worktree;
-  /** The task's folder: in its worktree, if it has one. */
-  readonly root: string;
-  /** Owns the processes. */
-  readonly owner: string;
-  readonly signal: AbortSignal;
-  /** Times the wait for a slot, apart from the work around it. */
-  readonly watch?: Stopwatch;
-  /** The end of what its latest successful command printed. */
-  output?: string;
-}
+import type { Entry, Ledger } from "./ledger.ts";
+import { inUnsafeSlot, type Site } from "./site.ts";
+import { type CommandEnd, runUserCommand } from "./user-command.ts";
 
 /** Makes the places where tasks work, and runs the user's own commands there: for the tasks, and again to land them. */
 export class Workshop {
@@ -40,7 +22,7 @@ export class Workshop {
   constructor(
     private readonly crew: Crew,
     readonly label: string,
-    private readonly share: readonly string[],
+    readonly share: string[],
     /** For commands that are not the user's own: `setup` too runs in the sandbox, whatever the mode. */
     private readonly confinesAll = false,
   ) {}
@@ -83,9 +65,7 @@ export class Workshop {
     const { head } = worktree.repository;
     const [first = head, ...rest] = setsUpFirst ? [head, ...commits] : commits;
     // A checkout is as heavy as a build, so hundreds at once would only slow each other.
-    const release = await this.crew.slot("unsafeTools", site.signal, () => site.watch?.waitFor("unsafeTools"));
-    site.watch?.goOn();
-    await worktree.create(first, site.watch).finally(release);
+    await inUnsafeSlot(this.crew, site, () => worktree.create(first, site.watch));
     await this.link(site);
     if (setsUpFirst) await this.setUp(site);
     for (const commit of rest) {
@@ -115,16 +95,14 @@ export class Workshop {
   }
 
   /** Runs the task's check, inside the sandbox where there is one. */
-  async verify(site: Site): Promise<CheckFailure | undefined> {
-    if (site.task.verify === undefined) return undefined;
-    const failure = await this.run(
-      site,
-      "The check",
-      site.task.verify,
-      this.confinesAll || (await this.policyAt(site).canConfine()),
-    );
+  async verify(site: Site): Promise<CommandEnd> {
+    const script = site.task.verify;
+    if (script === undefined) return {};
+    const policy = this.policyAt(site);
+    const sandbox = this.confinesAll || (await policy.canConfine()) ? policy : undefined;
+    const end = await runUserCommand(this.crew, site, { name: "The check", script, sandbox });
     await site.worktree?.leaveOutNewFiles();
-    return failure;
+    return end;
   }
 
   /** Puts a task's work on its own branch, if it did any. */
@@ -150,8 +128,10 @@ export class Workshop {
   }
 
   private async setUp(site: Site): Promise<void> {
-    if (site.task.setup === undefined) return;
-    const failure = await this.run(site, "Setup", site.task.setup, this.confinesAll);
+    const script = site.task.setup;
+    if (script === undefined) return;
+    const sandbox = this.confinesAll ? this.policyAt(site) : undefined;
+    const { failure } = await runUserCommand(this.crew, site, { name: "Setup", script, sandbox });
     if (failure) throw new Fault("setup_failed", failure.error, { remedy: "", cause: failure.cause });
     await site.worktree?.leaveOutChanges();
   }
@@ -159,50 +139,4 @@ export class Workshop {
   private policyAt({ root, worktree }: Site): Policy {
     return this.crew.setup.policy.at(root, this.boundsOf(worktree));
   }
-
-  private async run(site: Site, what: string, script: string, isConfined: boolean): Promise<CheckFailure | undefined> {
-    const { crew } = this;
-    const { root, owner, signal, task } = site;
-    const seconds = crew.setup.settings.limits.taskSeconds;
-    const command = {
-      argv: ["bash", "-c", script],
-      cwd: root,
-      env: { ...withoutGitLocation(crew.setup.loaded.childEnv), ...UNATTENDED },
-      owner,
-      timeoutMs: seconds * 1000,
-      maxOutputBytes: MAX_OUTPUT_BYTES,
-      mergesStderr: true,
-    };
-    const policy = this.policyAt(site);
-    const release = await crew.slot("unsafeTools", signal, () => site.watch?.waitFor("unsafeTools"));
-    site.watch?.goOn();
-    try {
-      const result = await crew.services.launcher.run(isConfined ? await policy.confine(command) : command, signal);
-      const printed = maskedText(result.stdout, crew.setup.loaded.secrets).trim();
-      if (result.exitCode === 0 && !result.timedOut) {
-        site.output = printed.slice(-ERROR_TAIL_CHARS).toWellFormed() || undefined;
-        return undefined;
-      }
-      const how = result.timedOut
-        ? `${what} did not end within ${seconds} s (limits.taskSeconds)`
-        : `${what} failed (${result.signal ?? `exit ${result.exitCode}`})`;
-      const output = [printed, isConfined && policy.explainBlock(result)].filter(Boolean).join("\n");
-      const tail = output.slice(-ERROR_TAIL_CHARS).toWellFormed();
-      return {
-        cause: [how, gistOf(output, root, task.id)].filter(Boolean).join(": "),
-        error: tail ? `${how}: ${tail}` : `${how}.`,
-        feedback: `${how}.\n\n$ ${script}\n${output || "[No output. Run its parts one by one to see which fails.]"}\n\nFix the cause, and do not weaken the check or the tests.`,
-      };
-    } finally {
-      release();
-    }
-  }
-}
-
-/** The line that says most about a failure, less what differs from task to task, so that like failures group. */
-function gistOf(output: string, root: string, taskId: string): string {
-  const lines = output.split("\n").filter((line) => /\p{L}/u.test(line));
-  const line = lines.find((text) => /error\b|not found|no such|denied/i.test(text)) ?? lines.at(-1) ?? "";
-  const general = line.replaceAll(root, ".");
-  return oneLine((taskId.length > 3 ? general.replaceAll(taskId, "…") : general).replace(/\b\d+(\.\d+)?/g, "N"), 120);
 }

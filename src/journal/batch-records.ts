@@ -46,7 +46,7 @@ const StoredSummary = z.object({
   remarks: z.array(Group),
   denials: z.array(Group),
   /** What a session would have shown as it went, such as a hook that failed. */
-  notices: z.array(Group).default([]),
+  notices: z.array(Group),
   /** Of the whole batch, earlier runs included. */
   usage: StoredUsage,
   durationMs: z.number(),
@@ -121,7 +121,7 @@ export const BATCH_EVENTS = [
     cpu: z.number(),
     ownCpu: z.number(),
     mainThread: z.number(),
-    workers: z.number().default(0),
+    workers: z.number(),
     limits: z.object({
       workers: z.number().optional(),
       tasks: z.number(),

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { deferred } from "../../src/core/waiting.ts";
+import { recordsOf } from "../support/journal.ts";
 import { until } from "../support/world.ts";
 import { obedient } from "./obedient.ts";
 import { batchWorld } from "./support.ts";
@@ -73,4 +74,22 @@ test("with --wait-for-approvals, one answer serves the equal questions of all ta
   expect((await batch.exited).status).toBe(0);
   expect(world.read("log")).toBe("x\nx\n");
   expect(await world.json(["attach", world.file])).toMatchObject({ counts: { done: 2 } });
+});
+
+test("a correction that a UserPromptSubmit hook blocks is refused, and reaches no task and no journal", async () => {
+  const { open, script } = gated();
+  const command = "if grep -q password; then echo holds a secret >&2; exit 2; fi; echo screened";
+  const settings = { hooks: { UserPromptSubmit: [{ hooks: [{ type: "command", command }] }] } };
+  const world = await batchWorld([{ id: "a", prompt: "a" }], { script, settings });
+  const batch = world.start(world.args());
+  await until(() => world.model.requests.length === 1);
+  for (const target of [world.file, "a"]) {
+    const refused = await world.run(["send", target, "my password"]);
+    expect(refused).toMatchObject({ status: 1, stderr: expect.stringContaining("holds a secret") });
+  }
+  await world.run(["send", world.file, "Be brief"]);
+  open();
+  expect((await batch.exited).status).toBe(0);
+  expect(world.model.requests.at(-1).messages.at(-1).text).toMatch(/Be brief.*screened/s);
+  expect(JSON.stringify(recordsOf(world))).not.toContain("password");
 });

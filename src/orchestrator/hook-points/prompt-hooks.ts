@@ -48,7 +48,7 @@ export class PromptHooks {
     }
     const screening = Promise.resolve(this.screening)
       .then(async () => {
-        this.contexts.push(...(await this.screen(text, this.closing.signal)));
+        this.contexts.push(...(await this.screen(text)));
         queue();
       })
       .catch((error) => this.agent.notify(`Your message was not delivered. ${describeFault(faultData(error))}`))
@@ -56,6 +56,14 @@ export class PromptHooks {
         if (this.screening === screening) this.screening = undefined;
       });
     this.screening = screening;
+  }
+
+  /** What hooks add to the user's words. Throws when one blocks them. */
+  async screen(prompt: string, signal = this.closing.signal): Promise<string[]> {
+    const reply = await fireHooks(this.agent, "UserPromptSubmit", {}, { prompt }, signal);
+    const contexts = contextsOf("UserPromptSubmit", reply);
+    if (reply?.decision === "block") throw stoppedByHook(`A UserPromptSubmit hook blocked the prompt${because(reply)}`);
+    return contexts;
   }
 
   async close(reason: unknown): Promise<void> {
@@ -70,13 +78,6 @@ export class PromptHooks {
     const reply = await fireHooks(agent, "SessionStart", { name: source }, fields, signal);
     const contexts = contextsOf("SessionStart", reply);
     if (reply?.decision === "block") agent.notify(`A SessionStart hook failed${because(reply)}`);
-    return contexts;
-  }
-
-  private async screen(prompt: string, signal: AbortSignal): Promise<string[]> {
-    const reply = await fireHooks(this.agent, "UserPromptSubmit", {}, { prompt }, signal);
-    const contexts = contextsOf("UserPromptSubmit", reply);
-    if (reply?.decision === "block") throw stoppedByHook(`A UserPromptSubmit hook blocked the prompt${because(reply)}`);
     return contexts;
   }
 }
