@@ -1,6 +1,7 @@
 import type { SessionUpdate } from "@agentclientprotocol/sdk";
-import { addUsage, NO_USAGE } from "../core/usage.ts";
-import { isSpending } from "../journal/history.ts";
+import { remarkOn } from "../client/transcript.ts";
+import type { Work } from "../client/work.ts";
+import { addUsage } from "../core/usage.ts";
 import type { HostEvent } from "../orchestrator/events.ts";
 
 type ChunkKind = "user_message_chunk" | "agent_message_chunk" | "agent_thought_chunk";
@@ -9,29 +10,28 @@ const chunk = (sessionUpdate: ChunkKind, text: string | undefined): SessionUpdat
   text ? [{ sessionUpdate, content: { type: "text", text } }] : [];
 
 /** The runtime's own words in the thread. Chunks are joined as they come, so these set themselves apart. */
-export const aside = (text: string): SessionUpdate[] => chunk("agent_message_chunk", `\n\n${text}\n\n`);
+export const aside = (text?: string): SessionUpdate[] => chunk("agent_message_chunk", text && `\n\n${text}\n\n`);
 
 /** The messages, plan and usage of a session, live or from its journal. A subagent's words stay out of them. */
 export class Conversation {
   /** The editor shows the prompts that it sends itself. */
   expectsOwnPrompt = false;
   private readonly streamed = new Set<"text" | "reasoning">();
-  private spent = NO_USAGE;
 
   constructor(
-    private readonly id: string,
+    private readonly work: Work,
     private readonly windowTokens: number,
     private readonly showsNotices: boolean,
   ) {}
 
-  notice(text: string): SessionUpdate[] {
+  private notice(text: string): SessionUpdate[] {
     return this.showsNotices ? [{ sessionUpdate: "notice", severity: "warning", title: text }] : aside(text);
   }
 
+  /** Call before `work` has the event. */
   updatesFor(event: HostEvent): SessionUpdate[] {
-    if ("at" in event && isSpending(event)) this.spent = addUsage(this.spent, event.usage);
     if (event.type === "notice") return this.notice(event.text);
-    if (event.agent !== this.id) return [];
+    if (event.agent !== this.work.main.id) return [];
     switch (event.type) {
       case "turn.started":
         if (!this.expectsOwnPrompt) return chunk("user_message_chunk", event.text);
@@ -44,7 +44,7 @@ export class Conversation {
         return chunk(event.kind === "text" ? "agent_message_chunk" : "agent_thought_chunk", event.text);
       case "model.replied": {
         const { message, usage } = event;
-        const { costUsd } = this.spent;
+        const { costUsd } = addUsage(this.work.usage, usage);
         const cost = costUsd === null ? undefined : { amount: costUsd, currency: "USD" };
         return [
           ...(this.streamed.delete("reasoning") ? [] : chunk("agent_thought_chunk", message.reasoning)),
@@ -60,9 +60,9 @@ export class Conversation {
       case "model.failed": {
         const wasShown = this.streamed.has("text");
         this.streamed.clear();
-        if (event.retryInMs === undefined) return [];
+        const text = remarkOn(event);
+        if (!text) return [];
         // What was streamed cannot be taken back, so the thread itself must say that it starts over.
-        const text = `${event.error.message} Trying again.`;
         return wasShown ? aside(text) : this.notice(text);
       }
       case "tool.ended": {
@@ -70,7 +70,7 @@ export class Conversation {
         return entries ? [{ sessionUpdate: "plan", entries }] : [];
       }
       case "chain.compacted":
-        return aside("Compacted the conversation.");
+        return aside(remarkOn(event));
       case "turn.ended":
         this.streamed.clear();
         return [];

@@ -1,10 +1,10 @@
 import { type AgentApp, type AgentContext, agent, PROTOCOL_VERSION, RequestError } from "@agentclientprotocol/sdk";
+import { holdable } from "../client/catch-up.ts";
 import { connectOrHost } from "../client/connect.ts";
 import { SessionClient } from "../client/session-client.ts";
 import { ownSession } from "../client/stored.ts";
 import { describeFault, Fault, faultData } from "../core/fault.ts";
 import { stateFolder } from "../core/home.ts";
-import { crewOf } from "../core/ids.ts";
 import { version } from "../core/installation.ts";
 import type { Connection } from "../daemon/connection.ts";
 import type { ClientContext } from "../settings/client-context.ts";
@@ -133,7 +133,12 @@ export class EditorAgent {
   ): Promise<Modes & { sessionId: string }> {
     const context = contextIn(workspace, this.launch);
     if (id !== undefined) await this.leave(await ownSession(id, context));
-    const client = await SessionClient.open(await this.connect(context), { context, id, canAnswer: true });
+    const connection = holdable(await this.connect(context));
+    const release = connection.hold();
+    const client = await SessionClient.open(connection, { context, id, canAnswer: true }).catch(async (error) => {
+      await connection.close();
+      throw error;
+    });
     const session = new EditorSession(client, editor, this.showsNotices);
     this.sessions.set(client.id, session);
     try {
@@ -141,7 +146,10 @@ export class EditorAgent {
       // A session that the daemon already held has another client's mode, and our prompts will not.
       const { mode } = id === undefined || client.opened.isBusy ? client.opened : await client.configure({});
       // After the response: an editor drops the updates of a session that it does not know yet.
-      setImmediate(() => session.goLive());
+      setImmediate(() => {
+        session.greet();
+        release();
+      });
       return { sessionId: client.id, ...modesWith(mode) };
     } catch (error) {
       await this.leave(client.id);
@@ -156,9 +164,7 @@ export class EditorAgent {
     };
     if (this.connection) return this.connection;
     this.connection = connectOrHost(context);
-    this.connection.then(({ events }) => {
-      events.once("lost", forget).on("event", (event) => this.sessions.get(crewOf(event.agent))?.hear(event));
-    }, forget);
+    this.connection.then(({ events }) => events.once("lost", forget), forget);
     return this.connection;
   }
 }

@@ -5,14 +5,15 @@ import type {
   SessionUpdate,
   StopReason,
 } from "@agentclientprotocol/sdk";
+import { readMissed } from "../client/catch-up.ts";
 import { type Ask, questionListener } from "../client/questions.ts";
-import type { SessionClient } from "../client/session-client.ts";
+import { orderFor, type SessionClient } from "../client/session-client.ts";
+import { Work } from "../client/work.ts";
 import { describeFault, Fault, faultData } from "../core/fault.ts";
 import { stateFolder } from "../core/home.ts";
+import { isWithin } from "../core/ids.ts";
 import { undoneLines } from "../core/undone.ts";
 import { stoppable } from "../core/waiting.ts";
-import { journalFile } from "../journal/format.ts";
-import { scanJournal } from "../journal/scan.ts";
 import type { HostEvent } from "../orchestrator/events.ts";
 import { ASK_USER } from "../tools/ask-user-question.ts";
 import { aside, Conversation } from "./conversation.ts";
@@ -27,59 +28,45 @@ const OWN_COMMANDS: AvailableCommand[] = [
 
 /** One of our sessions, as one editor thread. */
 export class EditorSession {
+  private readonly work: Work;
   private readonly conversation: Conversation;
   private readonly cards: ToolCards;
   private readonly onQuestion: (event: HostEvent) => void;
-  /** Live events wait here until the editor knows the session and has its history. */
-  private held: HostEvent[] | undefined = [];
   private cancellation = new AbortController();
   private promptCount = 0;
   private queue: Promise<unknown> = Promise.resolve();
 
   constructor(
-    readonly client: SessionClient,
+    private readonly client: SessionClient,
     private readonly editor: AgentContext,
     showsNotices: boolean,
   ) {
-    this.conversation = new Conversation(client.id, client.opened.contextWindowTokens, showsNotices);
-    this.cards = new ToolCards(client.context.env);
+    this.work = new Work(client.id);
+    this.conversation = new Conversation(this.work, client.opened.contextWindowTokens, showsNotices);
+    this.cards = new ToolCards(this.work, client.context);
     // A question that cannot be put or answered would otherwise wait for ever.
     this.onQuestion = questionListener(client.connection, this.ask, (error) => {
       this.send(aside(describeFault(faultData(error))));
       void this.cancel();
     });
+    client.connection.events.on("event", (event) => isWithin(event.agent, client.id) && this.hear(event));
   }
 
   /** Goes through what the journal held on opening. Unshown, it still tells us whose calls are whose. */
-  async readHistory(isShown: boolean): Promise<void> {
-    const { id, opened, context } = this.client;
-    if (opened.journalBytes === 0) return;
-    const visit = (record: HostEvent): void => {
+  readHistory(isShown: boolean): Promise<void> {
+    return readMissed(stateFolder(this.client.context.env), this.client.opened, (record) => {
       const updates = this.updatesFor(record);
       if (isShown) this.send(updates);
-    };
-    await scanJournal(journalFile(stateFolder(context.env), id), visit, { maxBytes: opened.journalBytes });
+    });
   }
 
-  goLive(): void {
-    const { commands, notices, questions } = this.client.opened;
-    const theirs = commands
+  /** Tells the editor the session's commands and notices, and puts the questions that wait. */
+  greet(): void {
+    const theirs = this.client.opened.commands
       .filter(({ name }) => !OWN_COMMANDS.some((own) => own.name === name))
       .map(({ name, description, argumentHint: hint }) => ({ name, description, input: hint ? { hint } : undefined }));
     this.send([{ sessionUpdate: "available_commands_update", availableCommands: [...OWN_COMMANDS, ...theirs] }]);
-    this.send(notices.flatMap((text) => this.conversation.notice(text)));
-    for (const question of questions) this.onQuestion({ type: "approval.requested", at: Date.now(), ...question });
-    const held = this.held ?? [];
-    this.held = undefined;
-    for (const event of held) this.hear(event);
-  }
-
-  hear(event: HostEvent): void {
-    if (this.held) this.held.push(event);
-    else {
-      this.send(this.updatesFor(event));
-      this.onQuestion(event);
-    }
+    for (const event of this.client.openingEvents) this.hear(event);
   }
 
   /** Prompts take turns here rather than in the host, so that a cancel reaches those that wait too. */
@@ -106,6 +93,7 @@ export class EditorSession {
   async leave(): Promise<void> {
     if (this.promptCount > 0) await this.cancel();
     await this.client.connection.call("detach", { id: this.client.id }).catch(() => {});
+    await this.client.connection.close();
   }
 
   async setMode(mode: unknown): Promise<Modes> {
@@ -118,15 +106,14 @@ export class EditorSession {
   }
 
   private async carryOut(text: string): Promise<StopReason> {
-    const [, command, focus = ""] = /^\/(compact|undo)(?:\s+(.*))?$/s.exec(text.trim()) ?? [];
-    if (command === "undo") {
+    const order = orderFor(text);
+    // Not as an order, whose report would come as a warning outside the thread.
+    if (order.kind === "undo") {
       this.send(aside(undoneLines(await this.client.undo()).join("  \n")));
       return "end_turn";
     }
-    this.conversation.expectsOwnPrompt = !command;
-    const { status, error, errorCode } = await this.client.submit(
-      command ? { kind: "compact", focus } : { kind: "prompt", text },
-    );
+    this.conversation.expectsOwnPrompt = order.kind === "prompt";
+    const { status, error, errorCode } = await this.client.submit(order);
     this.conversation.expectsOwnPrompt = false;
     if (status === "done") return "end_turn";
     if (status === "interrupted") return "cancelled";
@@ -151,8 +138,15 @@ export class EditorSession {
     return question.tool === ASK_USER ? askQuestions(question, choose) : askPermission(question, choose);
   };
 
+  private hear(event: HostEvent): void {
+    this.send(this.updatesFor(event));
+    this.onQuestion(event);
+  }
+
   private updatesFor(event: HostEvent): SessionUpdate[] {
-    return [...this.conversation.updatesFor(event), ...this.cards.updatesFor(event)];
+    const updates = [...this.conversation.updatesFor(event), ...this.cards.updatesFor(event)];
+    this.work.apply(event);
+    return updates;
   }
 
   /** The SDK writes in the order of the calls, so these come before the answer to any request under way. */

@@ -1,7 +1,7 @@
 import type { PermissionOption, ToolCallUpdate } from "@agentclientprotocol/sdk";
 import type { Answer } from "../journal/records.ts";
 import type { Question } from "../orchestrator/calls/gate.ts";
-import { describeQuestion, type UserQuestion } from "../tools/ask-user-question.ts";
+import { askedIn, describeQuestion } from "../tools/ask-user-question.ts";
 import { fenced } from "./tool-content.ts";
 
 /** Resolves with the id of the option that was picked. */
@@ -27,10 +27,9 @@ export async function askPermission({ rules }: Question, choose: Choose): Promis
 const IN_CHAT = "they will answer in their next message. Put the question in your reply, and end your turn.";
 
 /** The model's own questions, one at a time. A permission request has only buttons, so words go through the thread. */
-export async function askQuestions({ input }: Question, choose: Choose): Promise<Answer> {
+export async function askQuestions(question: Question, choose: Choose): Promise<Answer> {
   const replies = [];
-  // The gate has checked their shape.
-  for (const asked of input.questions as UserQuestion[]) {
+  for (const asked of askedIn(question)) {
     const labels = asked.options?.map(({ label }) => label) ?? [];
     if (labels.length === 0) return { decision: "no", reason: IN_CHAT };
     const picked = await choose(

@@ -1,10 +1,11 @@
 import type { ToolCall as Card, SessionUpdate, ToolCallUpdate, ToolKind } from "@agentclientprotocol/sdk";
+import type { Asked } from "../client/questions.ts";
+import type { Work } from "../client/work.ts";
 import { callSummary } from "../core/call-summary.ts";
-import { parentOf } from "../core/ids.ts";
 import type { ToolCall } from "../core/messages.ts";
 import { oneLine, printable } from "../core/text.ts";
-import type { Question } from "../orchestrator/calls/gate.ts";
 import type { HostEvent } from "../orchestrator/events.ts";
+import type { ClientContext } from "../settings/client-context.ts";
 import { absolutePath } from "../tools/caller-paths.ts";
 import { diffContent, fenced, markdown, output } from "./tool-content.ts";
 
@@ -21,83 +22,72 @@ const KINDS = new Map<string, ToolKind>([
   ["Task", "think"],
 ]);
 
-interface Caller {
-  /** Names a subagent in the titles of its calls. */
-  prefix: string;
-  root: string;
-  cwd: string;
-  open: Map<string, { toolCallId: string; call: ToolCall }>;
-}
-
 /** Shows every call of a session, its subagents' too, as one of the editor's tool calls. */
 export class ToolCards {
-  private readonly callers = new Map<string, Caller>();
-  /** Ours must be unique in the session, and a model's are only so in one chain. */
+  /** By agent and call, until the call ends. Ours must be unique in the session, and a model's are only so in one chain. */
+  private readonly ids = new Map<string, string>();
   private count = 0;
 
-  constructor(private readonly env: Record<string, string>) {}
+  constructor(
+    private readonly work: Work,
+    private readonly context: ClientContext,
+  ) {}
 
+  /** Call before `work` has the event. */
   updatesFor(event: HostEvent): SessionUpdate[] {
-    if (event.type === "agent.started") {
-      const prefix = parentOf(event.agent) ? `[${oneLine(event.label, 40)}] ` : "";
-      this.callers.set(event.agent, { prefix, root: event.root, cwd: event.root, open: new Map() });
-    }
-    const caller = this.callers.get(event.agent);
-    if (!caller) return [];
+    const { agent } = event;
     const update = (callId: string, fields: Omit<ToolCallUpdate, "toolCallId">): SessionUpdate[] => {
-      const toolCallId = caller.open.get(callId)?.toolCallId;
+      const toolCallId = this.ids.get(`${agent} ${callId}`);
       return toolCallId ? [{ sessionUpdate: "tool_call_update", toolCallId, ...fields }] : [];
     };
     switch (event.type) {
       case "model.replied":
-        // The plan shows the todo list.
-        return event.message.calls
-          .filter(({ name }) => name !== "TodoWrite" && name !== "TodoRead")
-          .map((call) => ({ sessionUpdate: "tool_call", ...this.open(caller, call) }));
+        return event.message.calls.flatMap((call) => {
+          // The plan shows the todo list.
+          if (call.name === "TodoWrite" || call.name === "TodoRead") return [];
+          const toolCallId = `call-${++this.count}`;
+          this.ids.set(`${agent} ${call.id}`, toolCallId);
+          return { sessionUpdate: "tool_call", toolCallId, ...this.card(agent, call) };
+        });
       case "agent.activity": {
         const { kind, callId } = event.activity;
         return callId && kind !== "wait" ? update(callId, { status: "in_progress" }) : [];
       }
       case "tool.ended": {
-        const { text, isError, display, effects } = event.result;
+        const { text, isError, display } = event.result;
         const content = [event.tool === "Task" ? markdown(text) : output(text)];
-        const shown = this.change(caller, event.callId, display?.diff) ?? { content };
+        const shown = this.change(agent, this.work.callEndedBy(event).call.input, display?.diff) ?? { content };
         const updates = update(event.callId, { status: isError ? "failed" : "completed", ...shown });
-        caller.open.delete(event.callId);
-        caller.cwd = effects?.cwd ?? caller.cwd;
+        this.ids.delete(`${agent} ${event.callId}`);
         return updates;
       }
-      case "turn.ended":
-        // They stay open here, since a resumed turn runs them.
-        return [...caller.open.keys()].flatMap((callId) => update(callId, { status: "failed" }));
+      case "turn.ended": {
+        // They keep their ids, since a resumed turn runs them.
+        const open = this.work.agents.get(agent)?.calls.keys() ?? [];
+        return [...open].flatMap((callId) => update(callId, { status: "failed" }));
+      }
       default:
         return [];
     }
   }
 
   /** The call that a question is about, showing exactly what would be done. */
-  asking({ agent, id, callId, tool, input, preview, reason }: Question & { agent: string }): ToolCallUpdate {
-    const caller = this.callers.get(agent);
-    const toolCallId = caller?.open.get(callId)?.toolCallId ?? id;
-    const shown = (caller && KINDS.get(tool) === "edit" && this.change(caller, callId, preview)) || {
-      content: [fenced(preview), output(reason)],
+  asking({ agent, id, callId, tool, input, preview, reason }: Asked): ToolCallUpdate {
+    const change = KINDS.get(tool) === "edit" ? this.change(agent, input, preview) : undefined;
+    return {
+      toolCallId: this.ids.get(`${agent} ${callId}`) ?? id,
+      ...this.card(agent, { name: tool, input }),
+      ...(change ?? { content: [fenced(preview), output(reason)] }),
     };
-    return { ...this.card(caller, toolCallId, { name: tool, input }), ...shown };
   }
 
-  private open(caller: Caller, call: ToolCall): Card {
-    const toolCallId = `call-${++this.count}`;
-    caller.open.set(call.id, { toolCallId, call });
-    return this.card(caller, toolCallId, call);
-  }
-
-  private card(caller: Caller | undefined, toolCallId: string, call: Pick<ToolCall, "name" | "input">): Card {
+  private card(agent: string, call: Pick<ToolCall, "name" | "input">): Omit<Card, "toolCallId"> {
     const { name, input } = call;
-    const path = caller && this.pathOf(caller, input);
+    const label = this.work.agents.get(agent)?.label;
+    const path = this.pathOf(agent, input);
     const line = Number.isInteger(input.offset) && Number(input.offset) > 0 ? Number(input.offset) : undefined;
     return {
-      toolCallId,
-      title: printable((caller?.prefix ?? "") + callSummary(call, caller?.root)),
+      title: printable((label ? `[${oneLine(label, 40)}] ` : "") + callSummary(call, this.context.project)),
       kind: KINDS.get(name) ?? "other",
       status: "pending",
       rawInput: input,
@@ -105,14 +95,20 @@ export class ToolCards {
     };
   }
 
-  private change(caller: Caller, callId: string, diff?: string): Pick<Card, "content" | "locations"> | undefined {
-    const path = this.pathOf(caller, caller.open.get(callId)?.call.input ?? {});
+  private change(
+    agent: string,
+    input: ToolCall["input"],
+    diff?: string,
+  ): Pick<Card, "content" | "locations"> | undefined {
+    const path = this.pathOf(agent, input);
     if (diff === undefined || path === undefined) return undefined;
     const { content, line } = diffContent(diff, path);
     return { content, locations: [{ path, line }] };
   }
 
-  private pathOf({ cwd }: Caller, { file_path }: ToolCall["input"]): string | undefined {
-    return typeof file_path === "string" ? absolutePath(file_path, { cwd, env: this.env }) : undefined;
+  private pathOf(agent: string, { file_path }: ToolCall["input"]): string | undefined {
+    const { project, env } = this.context;
+    const cwd = this.work.agents.get(agent)?.cwd ?? project;
+    return typeof file_path === "string" ? absolutePath(file_path, { cwd, env }) : undefined;
   }
 }

@@ -1,8 +1,8 @@
 import { createInterface, type Interface } from "node:readline";
+import { type Asked, Questions } from "../client/questions.ts";
 import { describeFault, faultData } from "../core/fault.ts";
 import type { Connection } from "../daemon/connection.ts";
 import type { Answer } from "../journal/records.ts";
-import type { Question } from "../orchestrator/calls/gate.ts";
 import { askedIn, describeQuestion, type UserQuestion } from "../tools/ask-user-question.ts";
 import { report } from "./output.ts";
 
@@ -15,18 +15,17 @@ const TYPED_AHEAD_MS = 250;
  */
 export function askAtTerminal(
   connection: Connection,
-  waiting: readonly (Question & { agent: string })[] = [],
+  waiting: readonly Asked[],
   onOtherLine?: (line: string) => void,
 ): () => void {
-  /** By agent, which has one question at a time. */
-  const questions = new Map<string, Question>(waiting.map((question) => [question.agent, question]));
-  let shown: { question: Question; at: number; replies: string[] } | undefined;
+  const questions = new Questions(waiting);
+  let shown: { question: Asked; at: number; replies: string[] } | undefined;
   const listen = (): Interface => createInterface({ input: process.stdin, terminal: false }).on("line", answerWith);
   let lines = onOtherLine && listen();
 
   function showNext(): void {
-    if (shown && [...questions.values()].includes(shown.question)) return;
-    const [question] = questions.values();
+    if (shown && questions.current.includes(shown.question)) return;
+    const [question] = questions.current;
     shown = question && { question, at: performance.now(), replies: [] };
     if (!question) return;
     lines ??= listen();
@@ -57,11 +56,8 @@ export function askAtTerminal(
   }
 
   connection.events.on("event", (event) => {
-    if (event.type === "approval.requested") questions.set(event.agent, event);
-    else if (event.type === "approval.answered" || event.type === "turn.ended") questions.delete(event.agent);
-    else return;
     // The answers to a group come together, and must all be in before the next question is picked.
-    setImmediate(showNext);
+    if (questions.take(event)) setImmediate(showNext);
   });
   showNext();
   return () => lines?.close();
@@ -70,7 +66,7 @@ export function askAtTerminal(
 const promptFor = (asked: UserQuestion): string =>
   `\n${describeQuestion(asked)}\nType ${asked.options?.length ? "a number or " : ""}your answer, then Enter.`;
 
-const choices = ({ rules }: Question): string =>
+const choices = ({ rules }: Asked): string =>
   `Type y (yes), ${rules.length > 0 ? `a (always: ${rules.join(", ")}), ` : ""}or n and a reason for the model, then Enter.`;
 
 function parseAnswer(line: string): Answer | undefined {

@@ -3,9 +3,16 @@ import type { Params } from "../daemon/commands.ts";
 import type { Connection } from "../daemon/connection.ts";
 import type { Result } from "../daemon/handlers.ts";
 import type { Answer } from "../journal/records.ts";
-import type { TurnResult } from "../orchestrator/events.ts";
+import type { HostEvent, TurnResult } from "../orchestrator/events.ts";
 import type { Order } from "../orchestrator/orders.ts";
 import type { ClientContext } from "../settings/client-context.ts";
+
+/** `/undo` and `/compact [focus]` are orders to the session, from whichever client they come. */
+export function orderFor(text: string): Order {
+  if (text.trim() === "/undo") return { kind: "undo" };
+  const compact = /^\/compact(?:\s+(.*))?$/s.exec(text.trim());
+  return compact ? { kind: "compact", focus: compact[1] ?? "" } : { kind: "prompt", text };
+}
 
 /** A session as every client drives it. Its events come from `connection.events`. */
 export class SessionClient {
@@ -29,6 +36,15 @@ export class SessionClient {
   /** The client's own folder, environment and flags. */
   get context(): ClientContext {
     return { ...this.params.context, project: this.opened.project };
+  }
+
+  /** Its notices, and the questions that waited on opening, as if they had just come. */
+  get openingEvents(): HostEvent[] {
+    const { id: agent, notices, questions } = this.opened;
+    return [
+      ...notices.map((text): HostEvent => ({ type: "notice", agent, text })),
+      ...questions.map((question): HostEvent => ({ type: "approval.requested", at: Date.now(), ...question })),
+    ];
   }
 
   /** Changes the settings for this client's prompts, such as the model or mode. On an error the old ones stay. */
@@ -75,11 +91,8 @@ export class SessionClient {
     });
   }
 
-  /** `/undo` and `/compact [focus]` are orders to the session, from whichever client they come. */
   prompt(text: string): Promise<TurnResult> {
-    if (text.trim() === "/undo") return this.submit({ kind: "undo" });
-    const compact = /^\/compact(\s.*)?$/s.exec(text);
-    return this.submit(compact ? { kind: "compact", focus: compact[1]?.trim() ?? "" } : { kind: "prompt", text });
+    return this.submit(orderFor(text));
   }
 
   /** Finishes an interrupted turn, or waits for the running one. */

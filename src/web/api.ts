@@ -1,4 +1,5 @@
 // What the server tells the page. Every text in it has been made printable.
+import type { Entry } from "../client/transcript.ts";
 import type { Usage } from "../core/usage.ts";
 import type { TaskStatus } from "../journal/batch-records.ts";
 import type { Kind } from "../stats/kinds.ts";
@@ -81,18 +82,6 @@ export interface Update {
   /** By agent. */
   doing: Record<string, Doing>;
   questions: Question[];
-}
-
-export interface Entry {
-  agent: string;
-  type: "agent" | "prompt" | "thought" | "answer" | "note" | "call" | "result" | "check";
-  title: string;
-  text: string;
-  /** Ties a result, or a subagent, to its call. */
-  callId?: string;
-  diff?: string;
-  isError?: boolean;
-  durationMs?: number;
 }
 
 export interface TranscriptPage {

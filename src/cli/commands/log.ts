@@ -23,6 +23,6 @@ export async function log(typedId: string, flags: SharedFlags & { full?: boolean
     if (flags.json) printJson(records);
   } finally {
     // What comes before a damaged line is still worth reading.
-    if (!transcript.isEmpty) print([...transcript.lines()].join("\n"));
+    if (!transcript.isEmpty) print(transcript.toString());
   }
 }

@@ -1,4 +1,5 @@
 // The interactive client: it wires the screen, the keys and the session together.
+import { type HoldableConnection, holdable } from "../../client/catch-up.ts";
 import { SessionClient } from "../../client/session-client.ts";
 import { describeFault, faultData } from "../../core/fault.ts";
 import { deferred } from "../../core/waiting.ts";
@@ -37,7 +38,7 @@ class Client {
   private picker?: Picker;
   private hintText = "";
 
-  constructor(connection: Connection) {
+  constructor(connection: HoldableConnection) {
     const onChange = (): void => {
       this.questionBox.update();
       this.screen.redraw();
@@ -100,7 +101,7 @@ class Client {
   }
 
   private lines(width: number, height: number): string[] {
-    const { conversation, questions, info } = this.view;
+    const { conversation, info } = this.view;
     const { work, root, reply } = conversation;
     const { menu } = this.questionBox;
     const placeholder = work.main.isRunning ? "Type to steer the turn" : "Say what to do; / for commands, @ for files";
@@ -109,7 +110,7 @@ class Client {
       ...workRows(work, root, width, height, menu !== undefined),
       "",
       ...(this.picker?.lines(width) ??
-        menu?.lines(width, questions.describe(work)) ??
+        menu?.lines(width, this.questionBox.askers) ??
         this.draft.lines(width, placeholder)),
       this.hintText ? dim(`  ${this.hintText}`) : statusLine(info, work, width),
     ];
@@ -118,15 +119,19 @@ class Client {
 
 /** Resolves once the user has left. With `joins`, prompts keep the settings that the session has. */
 export async function runClient(
-  connection: Connection,
+  host: Connection,
   params: Params<"session.open">,
   { joins, finishesTurn }: { joins: boolean; finishesTurn: boolean },
 ): Promise<void> {
+  const connection = holdable(host);
   const client = new Client(connection);
   const { view, screen } = client;
   if (params.id === undefined) for (const text of await earlierPrompts(params.context)) client.draft.remember(text);
-  await view.turnTo(() => SessionClient.open(connection, params, joins));
-  connection.events.once("lost", () => client.left.reject(hostLost(view.session.id)));
+  await view.turnTo(async () => {
+    const session = await SessionClient.open(connection, params, joins);
+    connection.events.once("lost", () => client.left.reject(hostLost(session.id)));
+    return session;
+  });
   onHangUp(client.left.resolve);
   screen.open();
   if (finishesTurn && view.info.isUnfinished) client.attempt(() => view.session.resume());

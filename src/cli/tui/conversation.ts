@@ -1,3 +1,5 @@
+import { remarkOn } from "../../client/transcript.ts";
+import { type WatchedAgent, Work } from "../../client/work.ts";
 import { describeFault } from "../../core/fault.ts";
 import { count, dollars, duration } from "../../core/figures.ts";
 import { plural } from "../../core/text.ts";
@@ -8,7 +10,6 @@ import { ReplyStream } from "./reply-stream.ts";
 import { bold, dim, green, magenta, yellow } from "./style.ts";
 import { type Block, callBlock, callTitle, errorBlock, noteBlock, promptBlock } from "./views/blocks.ts";
 import { todoLines } from "./views/todos.ts";
-import { type WatchedAgent, Work } from "./work.ts";
 
 /** A turn that took longer ends with its time and cost. */
 const LONG_TURN_MS = 10_000;
@@ -31,7 +32,7 @@ export class Conversation {
 
   take(event: HostEvent): void {
     const agent = this.work.agents.get(event.agent);
-    if (event.type === "notice") this.print(noteBlock(event.text, yellow, "!"));
+    if (event.type === "notice") this.remark(event);
     else if (agent && event.type === "tool.ended") this.callEnded(agent, event);
     else if (agent === this.work.main) this.tell(event);
     this.work.apply(event);
@@ -59,11 +60,10 @@ export class Conversation {
         break;
       case "model.failed":
         this.endReply();
-        if (event.retryInMs === undefined) break;
-        this.print(noteBlock(`${event.error.message} Trying again in ${duration(event.retryInMs)}.`, yellow, "!"));
+        this.remark(event);
         break;
       case "chain.compacted":
-        this.print(noteBlock(`Compacted the conversation, which had reached ${count(event.tokensBefore)} tokens.`));
+        this.remark(event);
         break;
       case "turn.ended":
         this.endReply();
@@ -82,6 +82,11 @@ export class Conversation {
     this.hasToldEnd = false;
     this.work.main.isRunning = isBusy;
     if (!isBusy) for (const agent of this.work.subagents) agent.isRunning = false;
+  }
+
+  private remark(event: HostEvent): void {
+    const text = remarkOn(event);
+    if (text) this.print(event.type === "chain.compacted" ? noteBlock(text) : noteBlock(text, yellow, "!"));
   }
 
   private endReply(record?: RecordOf<"model.replied">): void {
@@ -103,7 +108,7 @@ export class Conversation {
   }
 
   private callEnded(agent: WatchedAgent, record: RecordOf<"tool.ended">): void {
-    const { call = { name: record.tool, input: {} }, subagent, wasPreviewed } = agent.calls.get(record.callId) ?? {};
+    const { call, subagent, wasPreviewed } = this.work.callEndedBy(record);
     const isOwn = agent === this.work.main;
     const todos = record.result.effects?.todos;
     // Of a subagent's calls, only those that changed a file, were asked about or were refused stay on the screen.

@@ -1,6 +1,7 @@
 import type { Answer } from "../../journal/records.ts";
 import type { Composer } from "./composer.ts";
 import { formFor, previewBlock } from "./forms.ts";
+import { shownLine } from "./layout.ts";
 import { Menu } from "./menu.ts";
 import type { Screen } from "./screen.ts";
 import type { SessionView } from "./session-view.ts";
@@ -24,6 +25,17 @@ export class QuestionBox {
 
   get menu(): Menu | undefined {
     return this.open?.menu;
+  }
+
+  /** Who asks the current question, and how many others wait. */
+  get askers(): string {
+    const { current, groupCount } = this.view.questions;
+    const label = shownLine(this.view.conversation.work.agents.get(current[0]?.agent ?? "")?.label ?? "", 30);
+    const parts = [
+      current.length > 1 ? `${current.length} agents ask` : label,
+      groupCount > 1 && `${groupCount - 1} more waiting`,
+    ];
+    return parts.map((part) => (part ? ` · ${part}` : "")).join("");
   }
 
   /** Call after every event. */

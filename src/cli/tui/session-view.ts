@@ -1,14 +1,11 @@
+import { type HoldableConnection, readMissed } from "../../client/catch-up.ts";
+import { Questions } from "../../client/questions.ts";
 import type { SessionClient } from "../../client/session-client.ts";
 import { stateFolder } from "../../core/home.ts";
 import { isWithin } from "../../core/ids.ts";
-import type { Connection } from "../../daemon/connection.ts";
 import type { SessionInfo } from "../../daemon/session-handlers.ts";
-import { journalFile } from "../../journal/format.ts";
-import type { JournalRecord } from "../../journal/records.ts";
-import { scanJournal } from "../../journal/scan.ts";
 import type { HostEvent } from "../../orchestrator/events.ts";
 import { Conversation } from "./conversation.ts";
-import { Questions } from "./questions.ts";
 import { yellow } from "./style.ts";
 import { type Block, noteBlock } from "./views/blocks.ts";
 import { welcomeBlock } from "./views/welcome.ts";
@@ -29,33 +26,29 @@ export class SessionView {
   conversation!: Conversation;
   questions!: Questions;
   session!: SessionClient;
-  /** Events that came while a session was being opened and read. */
-  private held?: HostEvent[];
 
   constructor(
-    connection: Connection,
+    private readonly connection: HoldableConnection,
     private readonly listener: Listener,
   ) {
-    connection.events.on("event", (event) => (this.held ? this.held.push(event) : this.take(event)));
+    connection.events.on("event", (event) => this.take(event));
   }
 
   /** Shows the session that `open` leads to. If it fails, the present one goes on. */
   async turnTo(open: () => Promise<SessionClient>): Promise<void> {
-    this.held = [];
+    const release = this.connection.hold();
     try {
       this.session = await open();
       await this.catchUp();
     } finally {
-      const held = this.held ?? [];
-      this.held = undefined;
-      for (const event of held) this.take(event);
+      release();
     }
     this.listener.onChange();
   }
 
   /** Settings are read again for each turn, and MCP servers add their tools late. */
   async refresh(): Promise<SessionInfo> {
-    this.info = await this.session.connection.call("session.configure", { id: this.session.id });
+    this.info = await this.connection.call("session.configure", { id: this.session.id });
     this.listener.onChange();
     return this.info;
   }
@@ -78,13 +71,10 @@ export class SessionView {
       if (missed.push(block) > MAX_REPLAYED_BLOCKS && missed.shift()) skipped++;
     };
     const conversation = new Conversation(id, opened.project, (block) => show(block));
-    const replay = (record: JournalRecord): void => {
+    await readMissed(stateFolder(context.env), opened, (record) => {
       if (record.agent === id && record.type === "turn.started") onPrompt(record.text);
       conversation.take(record);
-    };
-    if (opened.journalBytes > 0) {
-      await scanJournal(journalFile(stateFolder(context.env), id), replay, { maxBytes: opened.journalBytes });
-    }
+    });
     show = print;
     conversation.caughtUp(opened.isBusy);
     conversation.work.usage = opened.usage;

@@ -1,8 +1,7 @@
-import { callSummary } from "../../core/call-summary.ts";
-import { describeFault } from "../../core/fault.ts";
-import { count, usageLine } from "../../core/figures.ts";
+import { type Step, stepsOf } from "../../client/steps.ts";
+import { type Entry, entriesOf } from "../../client/transcript.ts";
+import { usageLine } from "../../core/figures.ts";
 import { parentOf } from "../../core/ids.ts";
-import type { ToolCall } from "../../core/messages.ts";
 import { clipMiddle } from "../../core/text.ts";
 import { addUsage, NO_USAGE, type Usage } from "../../core/usage.ts";
 import { isSpending } from "../../journal/history.ts";
@@ -11,103 +10,57 @@ import type { JournalRecord } from "../../journal/records.ts";
 const LABEL_WIDTH = 13;
 const MAX_SHOWN_CHARS = 1500;
 
-/** A call is followed by its own subagent and result, wherever in the journal those fall. */
-type Entry = string | Entry[] | Chapter;
-
-interface Chapter {
-  heading: string;
-  entries: Entry[];
-  calls: Map<string, Entry[]>;
-  root: string;
-  usage: Usage;
-}
-
 /** Lays records out as thought → action → observation, with each subagent set in under the call that started it. */
 export class Transcript {
-  private readonly chapters = new Map<string | undefined, Chapter>();
-  private readonly outermost: Chapter[] = [];
+  private readonly agents = new Map<string | undefined, { root: string; usage: Usage }>();
+  private readonly entries: Entry[] = [];
 
   constructor(private readonly isFull: boolean) {}
 
   add(record: JournalRecord): void {
-    if (record.type === "agent.started") {
-      const heading = [record.agent, record.agentType, record.label].filter(Boolean).join("  ");
-      const chapter: Chapter = { heading, entries: [], calls: new Map(), root: record.root, usage: NO_USAGE };
-      this.chapters.set(record.agent, chapter);
-      const parent = this.chapters.get(parentOf(record.agent));
-      (parent?.calls.get(record.callId ?? "") ?? this.outermost).push(chapter);
-    }
-    const chapter = this.chapters.get(record.agent);
-    if (!chapter) return;
-    const place = ("callId" in record && chapter.calls.get(record.callId ?? "")) || chapter.entries;
-    place.push(this.entriesFor(record, chapter));
+    if (record.type === "agent.started") this.agents.set(record.agent, { root: record.root, usage: NO_USAGE });
+    const agent = this.agents.get(record.agent);
+    if (!agent) return;
+    // Worded at once, so that what is clipped is not kept.
+    for (const entry of entriesOf(record, agent.root)) this.entries.push({ ...entry, ...this.worded(entry) });
     if (!isSpending(record)) return;
     for (let id: string | undefined = record.agent; id; id = parentOf(id)) {
-      const payer = this.chapters.get(id);
+      const payer = this.agents.get(id);
       if (payer) payer.usage = addUsage(payer.usage, record.usage);
     }
   }
 
   get isEmpty(): boolean {
-    return this.outermost.length === 0;
+    return this.entries.length === 0;
   }
 
-  *lines(entry: Entry = this.outermost, indent = ""): Generator<string> {
-    if (typeof entry === "string") for (const line of entry.split("\n")) yield (indent + line).trimEnd();
-    else if (Array.isArray(entry)) for (const part of entry) yield* this.lines(part, indent);
-    else {
-      const own = this.outermost.includes(entry) ? indent : `${indent}  │ `;
-      yield* this.lines([`── ${entry.heading}`, entry.entries, `── ${usageLine(entry.usage)}`], own);
+  toString(): string {
+    return stepsOf(this.entries)
+      .flatMap((step) => this.linesOf(step))
+      .join("\n");
+  }
+
+  private linesOf({ entry: { agent, type, title, text }, below }: Step, indent = ""): string[] {
+    const inner = below.flatMap((step) => this.linesOf(step, "  │ "));
+    if (type !== "agent") {
+      const lines = text.trimEnd().split("\n");
+      return [...lines.map((line, at) => ((at === 0 ? title : "").padEnd(LABEL_WIDTH) + line).trimEnd()), ...inner];
     }
+    const usage = usageLine(this.agents.get(agent)?.usage ?? NO_USAGE);
+    return [`── ${agent}  ${title}  ${text}`, ...inner, `── ${usage}`].map((line) => (indent + line).trimEnd());
   }
 
-  private entriesFor(record: JournalRecord, chapter: Chapter): Entry[] {
-    switch (record.type) {
-      case "turn.started":
-        return [labelled("Prompt", record.text)];
-      case "turn.resumed":
-        return ["Resumed"];
-      case "steer.queued":
-        return [labelled("Steering", record.text)];
-      case "note.added":
-        return [labelled("Runtime", record.text)];
-      case "model.replied": {
-        const { reasoning, text, calls } = record.message;
-        const actions = calls.map((call) => {
-          const entries = [labelled("Action", this.action(call, chapter.root))];
-          chapter.calls.set(call.id, entries);
-          return entries;
-        });
-        const said = text ? [labelled(calls.length > 0 ? "Thought" : "Answer", text)] : [];
-        return [...(reasoning ? [labelled("Thought", this.clip(reasoning))] : []), ...said, ...actions];
-      }
-      case "model.failed":
-        return record.retryInMs === undefined ? [] : [labelled("Retry", record.error.message)];
-      case "approval.answered":
-        return [labelled("Approval", [record.answer.decision, record.answer.reason].filter(Boolean).join(": "))];
-      case "tool.ended": {
-        const { isError, text, display } = record.result;
-        return [labelled("Observation", `${isError ? "(error) " : ""}${this.clip(display?.diff ?? text)}`)];
-      }
-      case "chain.compacted":
-        return [labelled("Compaction", `at ${count(record.tokensBefore)} tokens\n${this.clip(record.text)}`)];
-      case "turn.ended": {
-        const { status, error } = record.outcome;
-        return error ? [labelled("Ended", `${status}: ${describeFault(error)}`)] : [];
-      }
+  private worded({ type, title, text, diff, isError }: Entry): Partial<Entry> {
+    const clip = (whole: string): string => (this.isFull ? whole : clipMiddle(whole, MAX_SHOWN_CHARS));
+    switch (type) {
+      case "thought":
+        return { title: "Thought", text: clip(text) };
+      case "call":
+        return { title: "Action", text: this.isFull ? `${title}\n${text}` : title };
+      case "result":
+        return { title: "Observation", text: `${isError ? "(error) " : ""}${clip(diff ?? text)}`, diff: undefined };
       default:
-        return [];
+        return type === "note" ? { text: clip(text) } : {};
     }
-  }
-
-  private action(call: ToolCall, root: string): string {
-    return this.isFull ? `${call.name} ${JSON.stringify(call.input)}` : callSummary(call, root);
-  }
-
-  private clip(text: string): string {
-    return this.isFull ? text : clipMiddle(text, MAX_SHOWN_CHARS);
   }
 }
-
-const labelled = (label: string, text: string): string =>
-  label.padEnd(LABEL_WIDTH) + text.trimEnd().replaceAll("\n", `\n${" ".repeat(LABEL_WIDTH)}`);

@@ -1,6 +1,7 @@
 import { useEffect, useRef, useState } from "preact/hooks";
+import type { Entry } from "../../client/transcript.ts";
 import { duration, usageLine } from "../../core/figures.ts";
-import type { Diff, Entry, TaskRow, TranscriptPage } from "../api.ts";
+import type { Diff, TaskRow, TranscriptPage } from "../api.ts";
 import { Patch } from "./patch.tsx";
 import { request, usePolling } from "./polling.ts";
 import { Check, Transcript } from "./transcript.tsx";

@@ -1,34 +1,8 @@
 import { useMemo } from "preact/hooks";
+import { type Step, stepsOf } from "../../client/steps.ts";
+import type { Entry } from "../../client/transcript.ts";
 import { duration } from "../../core/figures.ts";
-import type { Entry } from "../api.ts";
 import { Patch } from "./patch.tsx";
-
-interface Step {
-  entry: Entry;
-  result?: Entry;
-  /** Of the subagent that this call started. */
-  below: Step[];
-}
-
-/** Puts each result, and each subagent's steps, with the call that it answers. */
-function stepsOf(entries: readonly Entry[]): Step[] {
-  const top: Step[] = [];
-  const subagents = new Map<string, Step[]>();
-  const calls = new Map<string, Step>();
-  for (const entry of entries) {
-    const { type, agent, callId } = entry;
-    const caller = type === "agent" ? agent.slice(0, agent.lastIndexOf(".")) : agent;
-    const call = calls.get(`${caller} ${callId}`);
-    if (call && type === "agent") subagents.set(agent, call.below);
-    else if (call && type === "result") call.result = entry;
-    else {
-      const step = { entry, below: [] };
-      if (type === "call") calls.set(`${agent} ${callId}`, step);
-      (subagents.get(agent) ?? top).push(step);
-    }
-  }
-  return top;
-}
 
 export function Transcript({ entries }: { entries: Entry[] }) {
   return useMemo(() => <Steps steps={stepsOf(entries)} />, [entries]);
@@ -40,31 +14,40 @@ function Steps({ steps }: { steps: Step[] }) {
       {steps.map((step, at) => {
         const { entry } = step;
         if (entry.type === "call") return <Call key={at} {...step} />;
-        if (entry.type === "check") return <Check key={at} entry={entry} />;
-        return (
-          <div key={at} class={`said ${entry.type} ${entry.isError ? "bad" : ""}`}>
-            {entry.title && <h3>{entry.title}</h3>}
-            {entry.text}
-          </div>
-        );
+        return entry.type === "check" ? <Check key={at} entry={entry} /> : <Said key={at} entry={entry} />;
       })}
     </div>
   );
 }
 
-function Call({ entry, result, below }: Step) {
+const Said = ({ entry }: { entry: Entry }) => (
+  <div class={`said ${entry.type} ${entry.isError ? "bad" : ""}`}>
+    {entry.title && <h3>{entry.title}</h3>}
+    {entry.text}
+  </div>
+);
+
+function Call({ entry, below }: Step) {
+  const find = (type: Entry["type"]) => below.find((step) => step.entry.type === type);
+  const [result, subagent] = [find("result")?.entry, find("agent")];
+  const notes = below.filter((step) => step.entry.type === "note");
   return (
-    <details class={result ? (result.isError ? "failed" : "done") : "running"}>
-      <summary>
-        <code>{entry.title}</code>
-        <span class="quiet">
-          {result && [result.title, duration(result.durationMs ?? 0)].filter(Boolean).join(" · ")}
-        </span>
-      </summary>
-      {below.length > 0 && <Steps steps={below} />}
-      {result?.diff ? <Patch text={result.diff} /> : below.length === 0 && <pre class="quiet">{entry.text}</pre>}
-      {result && !result.diff && (below.length === 0 || result.isError) && <pre>{result.text}</pre>}
-    </details>
+    <>
+      <details class={result ? (result.isError ? "failed" : "done") : "running"}>
+        <summary>
+          <code>{entry.title}</code>
+          <span class="quiet">
+            {result && [result.title, duration(result.durationMs ?? 0)].filter(Boolean).join(" · ")}
+          </span>
+        </summary>
+        {subagent && <Steps steps={subagent.below} />}
+        {result?.diff ? <Patch text={result.diff} /> : !subagent && <pre class="quiet">{entry.text}</pre>}
+        {result && !result.diff && (!subagent || result.isError) && <pre>{result.text}</pre>}
+      </details>
+      {notes.map((note, at) => (
+        <Said key={at} entry={note.entry} />
+      ))}
+    </>
   );
 }
 

@@ -1,10 +1,10 @@
 // What the slash commands print.
 
+import type { Work } from "../../../client/work.ts";
 import { count, usageLine } from "../../../core/figures.ts";
 import type { SessionInfo } from "../../../daemon/session-handlers.ts";
 import { definitions, hang, shownLine } from "../layout.ts";
 import { bold, cyan, dim, plain } from "../style.ts";
-import type { Work } from "../work.ts";
 import { type Block, noteBlock } from "./blocks.ts";
 import { todoLines } from "./todos.ts";
 import { subagentRow } from "./work-rows.ts";

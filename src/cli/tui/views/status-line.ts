@@ -1,10 +1,10 @@
+import type { Work } from "../../../client/work.ts";
 import { spending } from "../../../core/figures.ts";
 import type { SessionInfo } from "../../../daemon/session-handlers.ts";
 import type { Mode } from "../../../settings/schema.ts";
 import { fitBefore, shownLine } from "../layout.ts";
 import { visibleWidth } from "../pi-tui.ts";
 import { cyan, dim, green, type Paint, plain, red, yellow } from "../style.ts";
-import type { Work } from "../work.ts";
 
 const MODE_PAINTS: Record<Mode, Paint> = { ask: plain, edits: green, plan: cyan, auto: yellow, bypass: red };
 const NEARLY_FULL_PERCENT = 80;

@@ -1,11 +1,11 @@
 // The rows that show a turn under way.
+
+import type { WatchedAgent, Work } from "../../../client/work.ts";
 import { clock, compareNaturally } from "../../../core/figures.ts";
 import { plural } from "../../../core/text.ts";
 import type { Activity } from "../../../orchestrator/events.ts";
-import { waitedFor } from "../../views/activity.ts";
 import { fit, fitBefore, shownLine } from "../layout.ts";
 import { bold, cyan, dim, magenta, yellow } from "../style.ts";
-import type { WatchedAgent, Work } from "../work.ts";
 import { callTitle } from "./blocks.ts";
 import { todoLines } from "./todos.ts";
 
@@ -13,6 +13,17 @@ export const SPIN_MS = 100;
 const FRAMES = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
 const MAX_TODO_ROWS = 6;
 const MAX_STEERING_ROWS = 3;
+
+const WAITS: Record<string, string> = {
+  approval: "approval",
+  "rate limit": "the provider's rate limit",
+  retry: "a retry",
+  budget: "room in the budget",
+  paused: "`runtime resume`",
+};
+
+/** Any other cause is a pool, and has the name of the setting that sizes it. */
+const waitedFor = ({ detail }: Activity): string => WAITS[detail] ?? `a slot in ${detail}`;
 
 const spinner = (now: number): string => cyan(FRAMES.charAt(Math.floor(now / SPIN_MS) % FRAMES.length));
 

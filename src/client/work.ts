@@ -1,9 +1,11 @@
-import { isWithin, parentOf } from "../../core/ids.ts";
-import type { Todo, ToolCall } from "../../core/messages.ts";
-import { addUsage, NO_USAGE, type Usage } from "../../core/usage.ts";
-import type { Activity, HostEvent } from "../../orchestrator/events.ts";
+import { isWithin, parentOf } from "../core/ids.ts";
+import type { Todo, ToolCall } from "../core/messages.ts";
+import { addUsage, NO_USAGE, type Usage } from "../core/usage.ts";
+import type { RecordOf } from "../journal/records.ts";
+import type { Activity, HostEvent } from "../orchestrator/events.ts";
 
 export interface OpenCall {
+  /** As it will run: a hook may have changed it. */
   call: ToolCall;
   /** Absent until its turn comes. */
   activity?: Activity;
@@ -15,7 +17,8 @@ export interface OpenCall {
 export interface WatchedAgent {
   id: string;
   label: string;
-  agentType: string;
+  /** Where its shell stands, once a command has moved it. */
+  cwd?: string;
   startedAt: number;
   isRunning: boolean;
   activity?: Activity;
@@ -27,7 +30,6 @@ export interface WatchedAgent {
 const newAgent = (id: string): WatchedAgent => ({
   id,
   label: "",
-  agentType: "",
   startedAt: Date.now(),
   isRunning: false,
   calls: new Map(),
@@ -35,7 +37,10 @@ const newAgent = (id: string): WatchedAgent => ({
   usage: NO_USAGE,
 });
 
-/** Where a session's work stands, folded from its events. It holds only what is under way. */
+/**
+ * Where the work of an agent and all below it stands, folded from its events. It holds only what is under way, so a
+ * view looks up the call that a result ends before it applies that event.
+ */
 export class Work {
   readonly main: WatchedAgent;
   readonly agents: Map<string, WatchedAgent>;
@@ -58,6 +63,11 @@ export class Work {
     return [...this.agents.values()].filter((agent) => agent !== this.main && agent.isRunning);
   }
 
+  /** The call that a result answers: by name alone, if it was made before the view began to listen. */
+  callEndedBy({ agent, callId, tool }: RecordOf<"tool.ended">): OpenCall {
+    return this.agents.get(agent)?.calls.get(callId) ?? { call: { id: callId, name: tool, input: {} } };
+  }
+
   /** Work is on its way, so that the next message steers it, and Esc stops it. */
   expectTurn(): void {
     if (!this.main.isRunning) Object.assign(this.main, { isRunning: true, startedAt: Date.now() });
@@ -65,11 +75,15 @@ export class Work {
 
   apply(event: HostEvent): void {
     if (event.type === "agent.started" && event.agent !== this.main.id) {
-      const subagent = { ...newAgent(event.agent), label: event.label, agentType: event.agentType };
+      const subagent = { ...newAgent(event.agent), label: event.label };
       const parent = this.agents.get(parentOf(event.agent) ?? "");
       const open = parent?.calls.get(event.callId ?? "");
       if (open) open.subagent = subagent;
       this.agents.set(event.agent, subagent);
+    }
+    // A view that did not read the journal first hears of a subagent from before its time this way.
+    if (event.type === "model.replied" && !this.agents.has(event.agent)) {
+      this.agents.set(event.agent, newAgent(event.agent));
     }
     const agent = this.agents.get(event.agent);
     if (!agent) return;
@@ -117,6 +131,7 @@ export class Work {
         if (subagent) for (const id of this.agents.keys()) if (isWithin(id, subagent.id)) this.agents.delete(id);
         agent.calls.delete(event.callId);
         agent.callCount++;
+        agent.cwd = event.result.effects?.cwd ?? agent.cwd;
         break;
       }
     }
