@@ -1,4 +1,4 @@
-import { join, resolve } from "node:path";
+import { resolve } from "node:path";
 import * as z from "zod";
 import { Fault } from "../core/fault.ts";
 import { crewOf } from "../core/ids.ts";
@@ -13,7 +13,8 @@ import { expand, invocationIn, type Skill } from "./skills.ts";
 type Reader = Pick<Caller, "id" | "policy">;
 
 function promptOf(skill: Skill, args: string, { id, policy }: Reader, project: string): string {
-  const folder = ownCopy(skill.folder, policy);
+  // The sandbox hides a link that lies in the state folder, but not where it leads.
+  const folder = destinationOf(ownCopy(skill.folder, policy));
   const where = { project: ownCopy(project, policy), sessionId: crewOf(id) };
   return expand(skill, args, { ...where, skill: entryAt(folder) && folder });
 }
@@ -25,19 +26,19 @@ export function expandCommand(text: string, skills: readonly Skill[], reader: Re
 }
 
 /** Read would ask about a skill in the user's home, and a worktree may have no copy of one. */
-function bundledFile({ folder }: Skill, name: string, { policy }: Reader, home: string): string | undefined {
-  const [top, state] = [destinationOf(folder), destinationOf(join(home, "skills"))];
+function bundledFile({ folder }: Skill, name: string, { policy }: Reader): string | undefined {
+  const top = destinationOf(folder);
   const path = resolve(top, name);
   const refuse = (_: string, reason: string): never => {
     throw new Fault("tool_failed", `${name} was not read: ${reason}.`, { remedy: "" });
   };
   if (!isInside(top, destinationOf(path)) || !entryAt(path)) refuse(path, "the skill's folder holds no such file");
-  const hides = (each: string): boolean => !isInside(state, each) && policy.hides(each);
+  const hides = (each: string): boolean => policy.hides(each);
   return attempt(path, refuse, () => readText(path, { folders: [top], hides }));
 }
 
 /** No tool when there is no skill for the model. */
-export function skillTools(all: readonly Skill[], { home, context }: LoadedSettings): Tool[] {
+export function skillTools(all: readonly Skill[], { context }: LoadedSettings): Tool[] {
   const skills = new Map(all.filter(({ isForModel }) => isForModel).map((skill) => [skill.name, skill]));
   if (skills.size === 0) return [];
   const tool = defineTool({
@@ -58,7 +59,7 @@ export function skillTools(all: readonly Skill[], { home, context }: LoadedSetti
         const remedy = `Use one of: ${[...skills.keys()].join(", ")}.`;
         throw new Fault("tool_failed", `There is no skill "${name}".`, { remedy });
       }
-      const text = file ? bundledFile(skill, file, caller, home) : promptOf(skill, args, caller, context.project);
+      const text = file ? bundledFile(skill, file, caller) : promptOf(skill, args, caller, context.project);
       return { text: text ?? "" };
     },
   });

@@ -21,7 +21,6 @@ const isSafe = (access: Access): boolean => (access.kind === "external" ? access
 class AgentPolicy implements Policy {
   readonly mode: Mode;
   readonly worktree: Policy["worktree"];
-  readonly splitsLoopback: boolean;
   private readonly workspace: Workspace;
   private readonly sandbox: Sandbox;
   private readonly isReadOnly: boolean;
@@ -29,7 +28,6 @@ class AgentPolicy implements Policy {
   constructor(workspace: Workspace, sandbox: Sandbox, isReadOnly: boolean) {
     this.mode = workspace.mode;
     this.worktree = workspace.worktree && { top: workspace.top, checkout: workspace.worktree.checkout };
-    this.splitsLoopback = process.platform === "linux" && !workspace.ground.options.settings.sandbox.network;
     this.workspace = workspace;
     this.sandbox = sandbox;
     this.isReadOnly = isReadOnly;
@@ -120,6 +118,10 @@ class AgentPolicy implements Policy {
     if (this.mode !== "auto" || !this.sandbox.installedProgram) return undefined;
     const network = this.workspace.ground.options.settings.sandbox.network ? "" : " with no network";
     return `Commands run in a sandbox${network}. They can write in this folder, and in $TMPDIR, which file tools cannot see. Git can only read: no add, commit, stash or checkout.`;
+  }
+
+  shareLoopback(agent: string): Promise<boolean> {
+    return this.sandbox.shareLoopback(agent);
   }
 
   confine(command: Command): Promise<Command> {

@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
-import { below, destinationOf, isFolder } from "../core/paths.ts";
+import { below, destinationOf, isFolder, isInside } from "../core/paths.ts";
+import { watchedIn } from "../state/sandbox-records.ts";
 import { ask, askedBy, deniedBy, deny, guardedAsk, type Objection } from "./objection.ts";
 import { namesFile, type PathRule, patternFor } from "./path-rules.ts";
 import { isProcessMemory } from "./protected-paths.ts";
@@ -59,11 +60,12 @@ export function judgeRead(workspace: Workspace, path: string, options: ReadOptio
   const denying = target.rule("deny", tools);
   if (denying) return deniedBy(denying, target.name);
   if (isProcessMemory(real)) return deny(`${real} would show a process's keys.`);
-  if (workspace.worktree && workspace.isState(real)) return deny(`${real} is in the state folder. ${OWN_WORKTREE}`);
+  if (workspace.worktree && workspace.isPrivateState(real))
+    return deny(`${real} is in the state folder. ${OWN_WORKTREE}`);
   if (workspace.mode === "bypass") return undefined;
   const asking = target.rule("ask", tools);
   if (asking) return askedBy(asking, target.name);
-  if (isNameOnly ? workspace.isState(real) : workspace.isSecret(real) || workspace.isSecret(written)) {
+  if (isNameOnly ? workspace.isPrivateState(real) : workspace.isSecret(real) || workspace.isSecret(written)) {
     return isOpened(workspace, real)
       ? undefined
       : guardedAsk(`${target.name} may hold secrets.`, target.ruleText("Read"));
@@ -71,6 +73,12 @@ export function judgeRead(workspace: Workspace, path: string, options: ReadOptio
   if (mayLeave || workspace.holds(real) || workspace.isShared(real) || target.rule("allow", tools)) return undefined;
   return ask(`${real} is outside the project.`, target.ruleText("Read"));
 }
+
+const WHILE_WATCHED =
+  "cannot be written while a sandboxed command runs here: that could change it, so it would be moved aside. Stop the background jobs, then try again.";
+
+const wouldBeSetAside = ({ ground, top }: Workspace, path: string): boolean =>
+  watchedIn(ground.stateFolder, top).some((watched) => watched.isRunning && isInside(watched.path, path));
 
 /** With `isAllowed`, something else allows the write, so only restricted paths matter. */
 export function judgeWrite(workspace: Workspace, path: string, isAllowed = false): Objection | undefined {
@@ -83,6 +91,7 @@ export function judgeWrite(workspace: Workspace, path: string, isAllowed = false
   if (workspace.worktree && workspace.isState(real)) return deny(`${real} is in the state folder. ${OWN_WORKTREE}`);
   if (workspace.mode === "bypass") return undefined;
   if (workspace.isProtected(real) || (written !== real && workspace.isProtected(written))) {
+    if (wouldBeSetAside(workspace, real)) return deny(`${target.name} ${WHILE_WATCHED}`);
     return ask(`${target.name} is protected: changing it always needs approval.`);
   }
   const asking = target.rule("ask", ["Edit"]);
@@ -99,6 +108,6 @@ export function isHidden(workspace: Workspace, path: string): boolean {
       // A rule on a whole tool has been applied to the call itself.
       (rule) => rule.tool !== "Edit" && rule.pattern !== undefined && rule.covers(path, workspace.bases),
     );
-  if (isCovered("deny") || isProcessMemory(path) || (workspace.worktree && workspace.isState(path))) return true;
+  if (isCovered("deny") || isProcessMemory(path) || (workspace.worktree && workspace.isPrivateState(path))) return true;
   return workspace.mode !== "bypass" && (isCovered("ask") || (workspace.isSecret(path) && !isOpened(workspace, path)));
 }

@@ -7,8 +7,6 @@ export interface Policy {
   readonly mode: Mode;
   /** For a worktree task: its worktree, and the main checkout that it is a copy of. */
   readonly worktree?: { top: string; checkout: string };
-  /** Whether each confined command has a loopback of its own, which no other can reach. */
-  readonly splitsLoopback: boolean;
   judge(tool: string, access: Access): Promise<Verdict>;
   /** Whether a search must leave this absolute path out of its results. */
   hides(path: string): boolean;
@@ -24,6 +22,8 @@ export interface Policy {
   hasSandbox(): Promise<boolean>;
   /** What the model must know of the sandbox before its first command. It starts no process. */
   describeSandbox(): string | undefined;
+  /** Lets the confined commands that an agent and its subagents start from now on reach each other's ports, if it can. */
+  shareLoopback(agent: string): Promise<boolean>;
   /** The command as it runs inside the sandbox. Throws rather than leave it unconfined. */
   confine(command: Command): Promise<Command>;
   /** When a confined command looks blocked by the sandbox: which setting would allow it. */

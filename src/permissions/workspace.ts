@@ -41,7 +41,11 @@ export class Ground {
   readonly home: string;
   readonly rules: Record<RuleList, Rule[]>;
   readonly pathRules: Record<RuleList, PathRule[]>;
+  readonly stateFolder: string;
+  /** With the socket folder, which may lie elsewhere. */
   readonly stateFolders: string[];
+  /** The user's skills in the state folder, whose scripts agents must be able to run. */
+  readonly skillsFolder: string;
   readonly additionalFolders: string[];
   private knownCredentials?: string[];
   private knownStartupFiles?: string[];
@@ -58,6 +62,8 @@ export class Ground {
         .map((rule) => compilePathRule(rule, list !== "allow", this));
     this.pathRules = { allow: compile("allow"), ask: compile("ask"), deny: compile("deny") };
     this.stateFolders = options.stateFolders.map((folder) => destinationOf(folder));
+    this.stateFolder = this.stateFolders[0] ?? "";
+    this.skillsFolder = join(this.stateFolder, "skills");
     this.additionalFolders = additionalDirectories.map((folder) => this.settingPath(folder));
   }
 
@@ -138,6 +144,10 @@ export class Workspace {
     );
   }
 
+  isPrivateState(path: string): boolean {
+    return this.isState(path) && !isInside(this.ground.skillsFolder, path);
+  }
+
   isShared(path: string): boolean {
     const inCheckout = this.worktree && below(this.worktree.checkout, path);
     return Boolean(inCheckout && this.worktree?.shared?.some((name) => `/${inCheckout}/`.includes(`/${name}/`)));
@@ -150,13 +160,16 @@ export class Workspace {
 
   /** Not read unasked. */
   isSecret(path: string): boolean {
-    return isEnvFile(path) || this.isState(path) || this.ground.credentials.some((place) => isInside(place, path));
+    return (
+      isEnvFile(path) || this.isPrivateState(path) || this.ground.credentials.some((place) => isInside(place, path))
+    );
   }
 
   /** Not changed unasked, whatever the rules allow. */
   isProtected(path: string): boolean {
     return (
       this.isSecret(path) ||
+      this.isState(path) ||
       this.scripts.includes(path) ||
       (below(this.top, path) ?? path).split("/").some(isGoverningName) ||
       this.ground.startupFiles.some((place) => isInside(place, path) && !isInside(place, this.top))

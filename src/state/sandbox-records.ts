@@ -3,8 +3,10 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { hashOf } from "../core/text.ts";
 
+export const scratchFolders = (home: string): string => join(home, "sandbox");
+
 export const scratchFolder = (home: string, workspace: string): string =>
-  join(home, "sandbox", hashOf(workspace).slice(0, 16));
+  join(scratchFolders(home), hashOf(workspace).slice(0, 16));
 
 /** Where protected paths that appeared during a command are moved to. */
 export const setAsideFolder = (home: string, workspace: string): string =>

@@ -124,13 +124,12 @@ export const bash = defineTool({
       return { text, isError: true, effects: { cwd: caller.root } };
     }
     if (!run_in_background) return runToEnd(command, timeout ?? DEFAULT_TIMEOUT_MS, context);
+    const isCutOff = context.isConfined && !(await caller.policy.shareLoopback(caller.id));
     const job = await commandFor(["bash", "-c", MERGE_OUTPUT + command], timeout ?? Number.POSITIVE_INFINITY, context);
     context.signal.throwIfAborted();
     const id = caller.jobs.start(command, job);
     return {
-      text: withNotes(`Started ${id}. Read it with BashOutput; stop it with KillShell.`, [
-        context.isConfined && caller.policy.splitsLoopback && OWN_LOOPBACK,
-      ]),
+      text: withNotes(`Started ${id}. Read it with BashOutput; stop it with KillShell.`, [isCutOff && OWN_LOOPBACK]),
       display: { summary: `started ${id}` },
     };
   },

@@ -29,7 +29,6 @@ describe.skipIf(lacks("bwrap", "--unshare-all", "--ro-bind", "/", "/", "true"))(
       client.child.stdin.end("second\n");
       expect((await client.exited).stderr).toContain(".runtime/settings.json appeared while a sandboxed command ran");
       expect(world.exists("../outside")).toBe(false);
-      expect(model.requests[1].results[0]).toContain("no other call can reach a port");
 
       await world.run(["stop"]);
       const { stderr } = await world.run(["config", "show"]);
@@ -68,18 +67,30 @@ describe.skipIf(lacks("bwrap", "--unshare-all", "--ro-bind", "/", "/", "true"))(
       expect([".runtime", "again"].map(world.exists)).toEqual([false, true]);
     });
 
+    test("is not one that the user approved, nor a Python environment or a further secret file", async () => {
+      const { world, launcher, policyWith, commandFor } = createGate();
+      const policy = policyWith({ mode: "auto" });
+      const start = async (script: string) => launcher.start(await policy.confine(commandFor(script)));
+      const judgeWrite = () => policy.judge("Write", { kind: "write", path: world.path(".runtime/settings.json") });
+      const job = await start("mkdir .env; touch .env/pyvenv.cfg; sleep 600");
+      await until(() => world.exists(".env/pyvenv.cfg"));
+      world.write(".env.local", "MINE=1");
+      expect(await judgeWrite()).toMatchObject({ decision: "deny", reason: expect.stringContaining("Stop the") });
+      await job.end();
+      expect(await judgeWrite()).toMatchObject({ decision: "ask" });
+      expect([".env/pyvenv.cfg", ".env.local"].map(world.exists)).toEqual([true, true]);
+      const swapped = await (await start("rm -r .env && touch .env")).result;
+      expect([swapped.stdout, world.exists(".env")]).toEqual([expect.stringContaining(".env is protected"), false]);
+    });
+
     test("is reported by its command, which keeps its folder; and git is asked about for a committed secret", async () => {
-      const commands = [
-        "cd sub && touch ../.env.test",
-        "cd .. && git cat-file -p HEAD:.env",
-        "echo said > /dev/stderr",
-      ];
+      const commands = ["cd sub && touch ../.envrc", "cd .. && git cat-file -p HEAD:.env", "echo said > /dev/stderr"];
       const model = await startModel([callsAll(...commands.map((command) => ["Bash", { command }])), says("Done.")]);
       const world = createWorld({ model, files: { "sub/a": "", ".env": "A=swordfish" } });
       world.commitAll();
       expect((await world.run(["run", "--mode", "auto", "go"])).stderr).toContain(`${world.state}/set-aside`);
       expect(model.requests[1].results).toEqual([
-        expect.stringMatching(/\.env\.test is protected.*The shell is now in \S+sub/s),
+        expect.stringMatching(/\.envrc is protected.*The shell is now in \S+sub/s),
         expect.stringContaining("may hold secrets"),
         "said",
       ]);

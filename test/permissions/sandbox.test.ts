@@ -2,8 +2,9 @@ import { existsSync, readdirSync, readlinkSync, rmSync, symlinkSync } from "node
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { calls, callsAll, says, startModel } from "../support/model.ts";
 import { lacks } from "../support/needs.ts";
-import { until } from "../support/world.ts";
+import { createWorld, until } from "../support/world.ts";
 import { createGate, type Rights } from "./gate.ts";
 
 function sandboxed(files: Record<string, string>, rights: Rights = {}) {
@@ -151,6 +152,71 @@ describe.skipIf(lacks("bwrap", "--unshare-all", "--ro-bind", "/", "/", "true"))(
     expect(tcp.connections).toBe(0);
     expect((await run(script, policyWith({ mode: "auto", sandbox: { network: true } }))).stdout).toContain("hello");
     expect(sockets.map(({ connections }) => connections)).toEqual([0, 0]);
+  });
+
+  test("a background job's port is open to its agent and that one's subagents, and to nobody else", async () => {
+    const host = await listen({ host: "127.0.0.1", port: 0 });
+    const server = `python3 -c 'import socket; s = socket.create_server(("127.0.0.1", ${host.port})); open("up", "w")\nwhile 1: s.accept()[0].send(b"served")'`;
+    const client = calls("Bash", {
+      command: `until [ -e up ]; do sleep 0.02; done; cat < /dev/tcp/127.0.0.1/${host.port}`,
+    });
+    const model = await startModel([
+      calls("Bash", { command: server, run_in_background: true }),
+      ...[client, says("First."), calls("Task", { description: "Try", prompt: "Try it." })],
+      ...[client, says("Tried."), says("Second."), client, says("Other.")],
+    ]);
+    const world = createWorld({ model, settings: { mode: "auto" } });
+    const session = world.start(["start"]);
+    for (const answer of ["First.", "Second."]) {
+      session.send("Go on.");
+      await until(() => session.output.stdout.includes(answer));
+    }
+    await world.run(["run", "Try it too."]);
+    expect([1, 2, 5, 8].map((at) => model.requests[at].results[0])).toEqual([
+      expect.not.stringContaining("sandbox"),
+      "served",
+      "served",
+      expect.stringContaining("Connection refused"),
+    ]);
+    expect(host.connections).toBe(0);
+  });
+
+  test("a skill in the state folder runs, in a task too, and opens nothing else", async () => {
+    const model = await startModel(({ step, results }) => {
+      if (step !== 1) return step === 0 ? calls("Skill", { skill: "greet" }) : says("Done.");
+      const folder = /in (\S+):/.exec(results[0])[1];
+      const commands = [`sh ${folder}/run.sh`, `sh ${folder}/pry.sh 2>/dev/null`];
+      return callsAll(...commands.map((command) => ["Bash", { command }]), [
+        "Write",
+        { file_path: `${folder}/new`, content: "" },
+      ]);
+    });
+    const pry = "cd $(dirname $0); touch new; cat .env; ls ../..";
+    const skill = { "SKILL.md": "Run run.sh.", "run.sh": "echo hello", "pry.sh": pry, ".env": "A=secret" };
+    const world = createWorld({ model, files: { "tasks.jsonl": '{"prompt":"Go."}' } });
+    for (const [name, text] of Object.entries(skill)) world.write(`../state/skills/greet/${name}`, text);
+    world.commitAll();
+    await world.run(["run", "--mode", "auto", "--allow", "Edit", "Go."]);
+    await world.run(["batch", "tasks.jsonl"]);
+    expect([2, 5].map((at) => model.requests[at].results.slice(0, 2))).toEqual([
+      ["hello", "skills"],
+      ["hello", "skills\nworktrees"],
+    ]);
+    expect(world.exists("../state/skills/greet/new")).toBe(false);
+  });
+
+  test("a missing file is not taken for a missing network, and pip's silence is", async () => {
+    const { run } = sandboxed({});
+    expect((await run(`python3 -c 'open("gone")'`)).block).toBeUndefined();
+    const pip = "ERROR: Could not find a version that satisfies the requirement six (from versions: none)";
+    expect((await run(`echo '${pip}'; exit 1`)).block).toContain("sandbox.network");
+  });
+
+  test("a monorepo's secret file is hidden from one of its packages, and git does not miss it", async () => {
+    const { world, run } = sandboxed({ "../.env": "A=secret", "a.txt": "" });
+    for (const args of ["init -q", "add .env project", "commit -qm Start"]) world.git("-C", "..", ...args.split(" "));
+    expect((await run("cat ../.env")).block).toContain("sandbox.readablePaths");
+    expect(await run("git status --short -uno; git diff")).toMatchObject({ stdout: "", exitCode: 0 });
   });
 
   test("a task uses git in its own worktree, and reaches neither the checkout nor its neighbour", async () => {

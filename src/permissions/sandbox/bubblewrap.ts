@@ -1,30 +1,33 @@
-import { dirname } from "node:path";
+import { dirname, join } from "node:path";
 import { below, entryAt, isFolder, isInside } from "../../core/paths.ts";
+import { WATCH_LIST } from "../../state/sandbox-records.ts";
 import { hostSockets, selfMountEntries } from "./host-tables.ts";
 import type { Layout } from "./layout.ts";
 import { INNER, OUTER } from "./shell-scripts.ts";
 
 export interface Enclosure {
   layout: Layout;
-  /** The host folder that is the command's /tmp. */
-  temp: string;
-  hasNetwork: boolean;
+  /** The workspace's folder in the state folder. Its `tmp` is the command's /tmp. */
+  scratch: string;
   /** Places that the command needs even if they lie in a folder that the sandbox replaces. */
   needed: string[];
-  /** Host files or folders that appear at another path. */
-  replaced: { source: string; path: string; isWritable?: boolean }[];
   /** Where a protected path that the command made is moved to. */
   setAsideFolder: string;
-  /** The start of the name of the file that lists the watched paths meanwhile. */
-  watchList: string;
   cwd: string;
+  /** Options for one more mount, over all others. */
+  mounted?: string[];
+  /** The words that enter the network which it is to use: none for the host's. Without this, it has one of its own. */
+  network?: string[];
 }
 
 /** Root keeps its capabilities unless they are dropped, and could then undo the mounts. */
-export const ISOLATION = [
+const ISOLATION = [
   ...["--unshare-all", "--cap-drop", "ALL", "--die-with-parent", "--new-session", "--as-pid-1"],
   ...["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"],
 ];
+
+/** Succeeds wherever the sandbox works. */
+export const emptySandbox = (bwrap: string): string[] => [bwrap, ...ISOLATION, "/bin/sh", "-c", ":"];
 
 /** Other programs' sockets and scratch files live in these. */
 const REPLACED_FOLDERS = ["/tmp", "/var/tmp", "/run"];
@@ -74,13 +77,15 @@ function writable(folder: string, pinned: readonly string[]): string[] {
 }
 
 export function inBubblewrap(bwrap: string, enclosure: Enclosure, argv: readonly string[]): string[] {
-  const options = [...ISOLATION, ...(enclosure.hasNetwork ? ["--share-net"] : [])];
+  const { layout, scratch, network, mounted = [] } = enclosure;
+  const options = [...ISOLATION, ...(network ? ["--share-net"] : [])];
   const mounts = [...mountsOf(enclosure)];
+  const temp = ["--bind", join(scratch, "tmp")];
   const emptied: string[] = [];
   for (const [path, kind] of mounts) {
-    if (kind === "write") options.push(...writable(path, enclosure.layout.pinned));
+    if (kind === "write") options.push(...writable(path, layout.pinned));
     else if (kind === "read" || kind === "guarded") options.push("--ro-bind", path, path);
-    else if (kind === "replaced") options.push(...(path === "/tmp" ? ["--bind", enclosure.temp] : ["--tmpfs"]), path);
+    else if (kind === "replaced") options.push(...(path === "/tmp" ? temp : ["--tmpfs"]), path);
     // Devices do not open on such a mount, so a read fails as it would without permission.
     else if (!isFolder(path)) options.push("--ro-bind", "/dev/null", path);
     else {
@@ -88,14 +93,12 @@ export function inBubblewrap(bwrap: string, enclosure: Enclosure, argv: readonly
       emptied.push(path);
     }
   }
-  for (const { source, path, isWritable } of enclosure.replaced)
-    options.push(isWritable ? "--bind" : "--ro-bind", source, path);
-  for (const path of emptied) options.push("--remount-ro", path);
-  const watched = enclosure.layout.watched.flatMap(({ path, target = "" }) => [path, target]);
+  options.push(...mounted, ...emptied.flatMap((path) => ["--remount-ro", path]));
+  const watched = layout.watched.flatMap(({ path, target = "" }) => [path, target]);
   const expected = selfMountEntries(mounts.flatMap(([path, kind]) => (kind === "guarded" ? path : [])));
   return [
-    ...["/bin/sh", "-c", OUTER, enclosure.setAsideFolder, enclosure.watchList, ...watched, "--"],
-    ...[bwrap, ...options, "--chdir", enclosure.cwd, "--"],
+    ...["/bin/sh", "-c", OUTER, enclosure.setAsideFolder, join(scratch, WATCH_LIST), ...watched, "--"],
+    ...[...(network ?? []), bwrap, ...options, "--chdir", enclosure.cwd, "--"],
     ...["/bin/sh", "-c", INNER, "sandbox", ...expected, "--", ...argv],
   ];
 }

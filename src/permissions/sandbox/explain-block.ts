@@ -9,7 +9,7 @@ import { SET_ASIDE_NOTE } from "./shell-scripts.ts";
 /** A command that succeeded may just be quoting an error, but one at its very end was hidden by a pipe or a `;`. */
 const TAIL_CHARS = { failed: 8_000, succeeded: 400 };
 const NO_NETWORK =
-  /Network is unreachable|ENETUNREACH|EAI_AGAIN|ENOTFOUND|ECONNREFUSED|Connection refused|(Could not|Couldn't|Failed to|unable to) (resolve|connect)|name resolution|Name or service not known|nodename nor servname|no such host|fetch failed/i;
+  /Network is unreachable|ENETUNREACH|EAI_AGAIN|\bENOTFOUND|ECONNREFUSED|Connection refused|(Could not|Couldn't|Failed to|unable to) (resolve|connect)|name resolution|Name or service not known|nodename nor servname|no such host|fetch failed|from versions: none/i;
 const READ_ONLY = /Read-only file system|EROFS|Device or resource busy|EBUSY/i;
 const UNREADABLE = /Permission denied|Operation not permitted|No such file or directory|EACCES|EPERM|ENOENT/i;
 
@@ -31,7 +31,7 @@ function explainLine(line: string, workspace: Workspace): string | undefined {
     const rule = workspace.restriction(isWrite ? ["Edit", "Read"] : ["Read"], path);
     if (rule)
       return `The sandbox keeps commands from ${name}, because of the rule ${rule.text} in the permissions setting.`;
-    if (workspace.isState(path)) return "The sandbox hides the state folder. No setting opens it.";
+    if (workspace.isPrivateState(path)) return "The sandbox hides the state folder. No setting opens it.";
     if (isWrite && workspace.isCheckout(path)) {
       return "The sandbox keeps the main checkout and its git folder read-only. No setting changes that: the task's work is committed for it.";
     }
@@ -53,14 +53,14 @@ export function explainBlock(workspace: Workspace, { stdout, stderr, exitCode }:
   const output = `${stdout.slice(-tail)}\n${stderr.slice(-tail)}`;
   const notes = new Set(output.split("\n").flatMap((line) => explainLine(line, workspace) ?? []));
   if (output.includes(SET_ASIDE_NOTE)) {
-    const folder = setAsideFolder(workspace.ground.stateFolders[0] ?? "", workspace.top);
+    const folder = setAsideFolder(workspace.ground.stateFolder, workspace.top);
     notes.add(
       `A protected file that appeared during the command was moved to ${folder}. Only a file tool, which asks, may make one.`,
     );
   }
   if (!workspace.ground.options.settings.sandbox.network && NO_NETWORK.test(output)) {
     notes.add(
-      "The sandbox has no network, and a server is reachable only within the command that started it. The setting sandbox.network: true would allow both.",
+      "The sandbox has no network. It reaches only servers that this command or a background job started. The setting sandbox.network: true would allow the rest.",
     );
   }
   return [...notes].slice(0, 3).join("\n") || undefined;

@@ -20,7 +20,22 @@ export interface Layout {
   watched: Watched[];
 }
 
-const ENV_FILES = [".env", ".env.local", ".env.development", ".env.production", ".env.test"];
+export const emptyLayout = (): Layout => ({
+  writable: [],
+  readOnly: [],
+  guarded: [],
+  hidden: [],
+  pinned: [],
+  watched: [],
+});
+
+/** The usual secret files of the folders above a project, such as a monorepo's root, which are too large to look through. */
+function envFilesAbove(folder: string): string[] {
+  if (folder === "/") return [];
+  const parent = dirname(folder);
+  const names = [".env", ".env.local", ".env.development", ".env.production", ".env.test"];
+  return [...names.map((name) => join(parent, name)).filter(entryAt), ...envFilesAbove(parent)];
+}
 
 /** Looks for paths that need care below a folder. */
 export async function surveyForSandbox(workspace: Workspace, folder: string, isShallow = false): Promise<Finding[]> {
@@ -43,7 +58,7 @@ function placeOf(workspace: Workspace, setting: string): string {
 }
 
 class Planner {
-  readonly layout: Layout = { writable: [], readOnly: [], guarded: [], hidden: [], pinned: [], watched: [] };
+  readonly layout = emptyLayout();
   private readonly workspace: Workspace;
   /** The workspace and the folders that settings add to it. */
   private readonly own: string[];
@@ -58,7 +73,7 @@ class Planner {
     const readable = readablePaths.map((path) => placeOf(workspace, path));
     const writable = writablePaths.map((path) => placeOf(workspace, path)).filter((path) => !workspace.holds(path));
     this.workspace = workspace;
-    this.unsettled = watchedIn(ground.stateFolders[0] ?? "", workspace.top).filter(({ isRunning }) => isRunning);
+    this.unsettled = watchedIn(ground.stateFolder, workspace.top).filter(({ isRunning }) => isRunning);
     this.opened = [...readable, ...writable].filter(
       (path) => !workspace.isState(path) && !workspace.ruleFor("deny", ["Read"], path),
     );
@@ -89,9 +104,11 @@ class Planner {
     if (!this.isOwn(path) || this.own.some((folder) => isInside(path, folder))) return;
     const [real, target] = [destinationOf(path), linkTarget(path)];
     const unsettled = this.unsettled.find((watched) => watched.path === path);
-    if (unsettled) this.layout.watched.push(unsettled);
-    else if (target || (!entryAt(path) && real === path && entryAt(dirname(path))))
-      this.layout.watched.push({ path, target });
+    // A Python environment may be a folder named `.env`. It is free to change, but not to give way to a file.
+    const isEnvironment = isEnvFile(path) && isFolder(path);
+    const isAbsent = !entryAt(path) && real === path && entryAt(dirname(path));
+    if (unsettled || target || isAbsent || isEnvironment) this.layout.watched.push(unsettled ?? { path, target });
+    if (isEnvironment) return;
     if (entryAt(real) && this.isOwn(real)) this.layout.guarded.push(real);
     this.pinParents(path);
     this.pinParents(real);
@@ -104,7 +121,7 @@ class Planner {
 
   /** For a path that is known by its name, and not found by looking. */
   hideIfSecret(path: string): void {
-    if (isHidden(this.workspace, isFolder(path) ? `${path}/` : path)) this.hide(path);
+    if (isHidden(this.workspace, isFolder(destinationOf(path)) ? `${path}/` : path)) this.hide(path);
   }
 }
 
@@ -117,9 +134,11 @@ export async function layoutOf(
   const rules = [...ground.pathRules.deny, ...ground.pathRules.ask];
   const named = rules.flatMap((rule) => pathsNamedBy(rule, workspace.bases));
   const project = workspace.worktree?.checkout ?? ground.project;
+  const hasSkills = isFolder(ground.skillsFolder) && !isHidden(workspace, `${ground.skillsFolder}/`);
   const surveys = await Promise.all([
     ...workspace.folders.map((folder) => surveyForSandbox(workspace, folder)),
     isInside(top, project) ? [] : surveyAround(project),
+    hasSkills ? surveyAround(ground.skillsFolder) : [],
     // A wildcard from `/` or `~` would mean a walk of the whole machine before each command.
     ...rules.map(({ start }) =>
       start && !named.includes(start) ? surveyForSandbox(workspace, start, isInside(start, ground.home)) : [],
@@ -135,16 +154,16 @@ export async function layoutOf(
     ...ground.stateFolders,
   ]);
   for (const folder of [top, ...workspace.bases]) {
-    for (const name of [...GOVERNING_NAMES, ...ENV_FILES]) guarded.add(join(folder, name));
+    for (const name of [...GOVERNING_NAMES, ".env"]) guarded.add(join(folder, name));
   }
   for (const { path, ...found } of surveys.flat()) {
     // A link named `.env` that leads to a folder holds no secret, and must not blank that folder out.
     if (found.isHidden && !(found.isLink && isFolder(destinationOf(path)))) planner.hide(path);
     if (found.isHidden || found.isGuarded) guarded.add(path);
   }
-  // A Python environment may be a folder named `.env`.
-  for (const path of guarded) if (!(isEnvFile(path) && isFolder(path))) planner.guard(path);
-  for (const path of [...named, ...ground.credentials]) planner.hideIfSecret(path);
+  for (const path of guarded) planner.guard(path);
+  for (const path of [...named, ...ground.credentials, ...envFilesAbove(project)]) planner.hideIfSecret(path);
   for (const path of ground.stateFolders) planner.hide(path);
+  if (hasSkills) planner.layout.readOnly.push(ground.skillsFolder);
   return planner.layout;
 }

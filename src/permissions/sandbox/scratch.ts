@@ -2,7 +2,7 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { readdir, readFile, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { entryAt } from "../../core/paths.ts";
-import { scratchFolder } from "../../state/sandbox-records.ts";
+import { scratchFolder, scratchFolders } from "../../state/sandbox-records.ts";
 
 const KEPT_MS = 7 * 24 * 3600 * 1000;
 
@@ -16,7 +16,7 @@ export function makeScratch(stateFolder: string, workspace: string): string {
 
 /** Removes the scratch folders of workspaces that are gone or long unused. What cannot go now is tried again next time. */
 export async function pruneScratch(stateFolder: string): Promise<void> {
-  const parent = join(stateFolder, "sandbox");
+  const parent = scratchFolders(stateFolder);
   for (const name of await readdir(parent).catch(() => [])) {
     try {
       const note = join(parent, name, "workspace");

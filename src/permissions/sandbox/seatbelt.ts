@@ -1,3 +1,4 @@
+import { isFolder } from "../../core/paths.ts";
 import type { Layout } from "./layout.ts";
 
 export const SANDBOX_EXEC = "/usr/bin/sandbox-exec";
@@ -33,13 +34,14 @@ const NETWORK = `(allow network-outbound (remote ip "*:*") (remote unix-socket (
  * Unlike a mount, a line can forbid a path that does not exist yet.
  */
 export function inSeatbelt(layout: Layout, temp: string, hasNetwork: boolean, argv: readonly string[]): string[] {
+  const watched = layout.watched.map(({ path }) => path).filter((path) => !isFolder(path));
   const lists: [(path: string) => string, string[]][] = [
     [(path) => `(allow ${READ} file-write* (subpath ${path}))`, [...layout.writable, temp]],
     [(path) => `(allow network-bind (local unix-socket (subpath ${path})))`, [temp]],
     [(path) => `(allow network-outbound (remote unix-socket (subpath ${path})))`, [temp]],
     [(path) => `(deny file-write-unlink (literal ${path}))`, [...layout.writable, ...layout.pinned]],
     [(path) => `(allow ${READ} (subpath ${path})) (deny file-write* (subpath ${path}))`, layout.readOnly],
-    [(path) => `(deny file-write* (subpath ${path}))`, [...layout.guarded, ...layout.watched.map(({ path }) => path)]],
+    [(path) => `(deny file-write* (subpath ${path}))`, [...layout.guarded, ...watched]],
     [(path) => `(deny ${READ} file-write* (subpath ${path}))`, layout.hidden],
   ];
   const entries = lists

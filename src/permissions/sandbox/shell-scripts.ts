@@ -5,7 +5,8 @@ export const SET_ASIDE_NOTE = "is protected, so the sandbox moved it to";
 /**
  * Outside the sandbox: `sh -c OUTER folder list (path target)… -- bwrap…`. A mount cannot forbid a name without leaving a
  * file of that name in the project, so what appears under a protected name is moved to `folder` afterwards, and a
- * link is put back. Until then the file `list`, with the pid added, names those paths.
+ * link is put back. A folder named `.env` is a Python environment, and stays.
+ * Until then the file `list`, with the pid added, names those paths.
  * On a signal it pauses first, for the sandbox's processes to be gone.
  */
 export const OUTER = `trap 'trap "" TERM INT HUP; command -p sleep 0.1' TERM INT HUP
@@ -13,6 +14,7 @@ list=$1$$; shift
 enter() { while [ "$1" != -- ]; do printf '%s\\0%s\\0' "$1" "$2" || return; shift 2; done > "$list" && shift && "$@"; }
 restore() {
   [ -L "$1" ] && [ "$(command -p readlink -- "$1")" = "$2" ] && return
+  [ "\${1##*/}$2" = .env ] && [ -d "$1" ] && [ ! -L "$1" ] && return
   command -p chmod u+rwx -- "\${1%/*}"
   cd -P -- "\${1%/*}" && [ "$PWD" = "\${1%/*}" ] || return
   name=./\${1##*/}
