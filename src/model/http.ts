@@ -58,7 +58,11 @@ async function proxied(url: URL, headers: Record<string, string>, proxyUrl: stri
     const controller = new AbortController();
     const response = undici
       .request(url, { ...options, body, signal: controller.signal })
-      .then((incoming) => ({ status: incoming.statusCode, headers: incoming.headers, body: incoming.body }));
+      .then((incoming) => ({ status: incoming.statusCode, headers: incoming.headers, body: incoming.body }))
+      .catch((error: Error) => {
+        // Undici reports a refused tunnel as an abort, which the SDKs would take for the end of a stream.
+        throw error.name === "AbortError" ? new Error(error.message) : error;
+      });
     return { response, abort: () => controller.abort() };
   };
 }

@@ -116,6 +116,15 @@ test("a server that has gone is named with the cause, and so is a proxy, without
   expect(message).not.toContain("secret");
 });
 
+test("a proxy that refuses the tunnel is named with its status", async () => {
+  const proxy = createServer().on("connect", (_, socket) => socket.end("HTTP/1.1 407 Who are you\r\n\r\n"));
+  await once(proxy.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void proxy.close());
+  const through = { baseUrl: "https://model.invalid/v1", proxyUrl: `http://127.0.0.1:${proxy.address().port}` };
+  const { fault } = await (await connect(await startModel([]), "openai", through))();
+  expect(fault).toMatchObject({ message: expect.stringContaining("(407)"), remedy: expect.stringContaining("PROXY") });
+});
+
 test("a kept connection that turns out closed costs no attempt, but a new one that drops does", async () => {
   const drop = (response) => response.destroy();
   const model = await startModel([drop, says("One"), drop, says("Two")]);
