@@ -8,10 +8,10 @@ export function baseUrlProblem(text: string): string | undefined {
   return url.search || url.hash ? "a base URL ends with its path: remove the part from ? or #" : undefined;
 }
 
-/** The address to which a protocol's client adds its route. */
+/** The address to which a protocol's client adds its route. Providers often publish it with the route. */
 export function normaliseBaseUrl(text: string, protocol: Protocol): string {
   const { origin, pathname } = new URL(text);
-  const path = pathname.replace(/\/+/g, "/").replace(/\/$/, "");
+  const path = pathname.replace(/\/+/g, "/").replace(/(\/(chat\/completions|responses|messages))?\/?$/, "");
   return origin + (protocol === "anthropic" ? path.replace(/\/v1$/, "") : path || "/v1");
 }
 

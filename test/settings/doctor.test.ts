@@ -26,7 +26,7 @@ test.each(["openai", "openai-responses", "anthropic"])("doctor passes a working 
 test("doctor says which spelling of a wrong base URL works", async () => {
   const model = await startModel(() => says("Hello"));
   const world = createWorld({ model });
-  for (const path of ["/v1/v1", "/v1/chat/completions", "/api"]) {
+  for (const path of ["/v1/v1", "/api"]) {
     const found = await findings(world, { RUNTIME_BASE_URL: model.origin + path });
     expect(found.endpoint).toMatch(/^failed: .* answered 404/);
     expect(found.endpoint).toContain(`set baseUrl (RUNTIME_BASE_URL) to ${model.baseUrl}.`);

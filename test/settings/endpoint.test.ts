@@ -152,3 +152,11 @@ test("NO_PROXY exempts a host and those below it, however it is listed, and no h
     { seed: 1 },
   );
 });
+
+test.each([
+  ["openai", "/v1/chat/completions", "/v1"],
+  ["openai-responses", "/api/responses/", "/api"],
+  ["anthropic", "/api/v1/messages", "/api"],
+])("for %s, a base URL that ends in the route %s does not get it twice", (protocol, given, path) => {
+  expect(normaliseBaseUrl(`https://gateway.example${given}`, protocol)).toBe(`https://gateway.example${path}`);
+});
