@@ -1,7 +1,7 @@
 import type { ModelPrice } from "@pydantic/genai-prices";
 import type { Endpoint, ModelFacts, Price } from "../core/endpoint.ts";
 import type { LoadedSettings } from "./load.ts";
-import { presetNamed } from "./presets.ts";
+import { PRESETS, presetNamed } from "./presets.ts";
 import { type ListedModel, listedModel } from "./price-table.ts";
 
 const UNKNOWN_WINDOW_TOKENS = 180_000;
@@ -16,7 +16,9 @@ export function modelFacts({ settings }: LoadedSettings, endpoint: Endpoint): Mo
   const preset = presetNamed(endpoint.provider);
   // A local server's copy of a model has neither the maker's price nor its window.
   const listed = preset && !preset.apiKeyEnv ? undefined : listedModel(endpoint.baseUrl, model);
-  const contextTokens = settings.context.maxTokens ?? listed?.context_window ?? UNKNOWN_WINDOW_TOKENS;
+  const server = preset ?? PRESETS.find(({ baseUrl }) => new URL(baseUrl).port === new URL(endpoint.baseUrl).port);
+  const contextTokens =
+    settings.context.maxTokens ?? server?.contextTokens ?? listed?.context_window ?? UNKNOWN_WINDOW_TOKENS;
   // `context.maxTokens` only starts a compaction, so a prompt can still be as long as the model allows.
   const longestPrompt = Math.max(contextTokens, listed?.context_window ?? Number.POSITIVE_INFINITY);
   const price = Object.hasOwn(settings.prices, model)

@@ -11,6 +11,8 @@ export interface Preset {
   /** A local server has neither variable. */
   apiKeyEnv?: string;
   baseUrlEnv?: string;
+  /** The smallest default window of a server that cuts a longer prompt without saying so. */
+  contextTokens?: number;
 }
 
 export const PRESETS: readonly Preset[] = Object.entries<Omit<Preset, "name">>(

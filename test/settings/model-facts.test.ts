@@ -16,7 +16,10 @@ test("a listed model's window and price are known, behind a gateway too", () => 
   });
   const unknown = { contextTokens: 180_000, acceptsImages: false };
   expect(modelFacts(loaded, { ...gateway, model: "constructor" })).toEqual(unknown);
-  expect(modelFacts(loaded, { ...gateway, provider: "ollama", model: "deepseek-chat" })).toEqual(unknown);
+  expect(modelFacts(loaded, { ...gateway, provider: "llamacpp", model: "deepseek-chat" })).toEqual(unknown);
+  for (const ollama of [{ provider: "ollama" }, { baseUrl: "http://box:11434/v1" }]) {
+    expect(modelFacts(loaded, { ...gateway, ...ollama, model: "qwen3" }).contextTokens).toBe(4096);
+  }
 });
 
 test("settings win over the table, and an unstated cache write is not taken as free", () => {
