@@ -5,10 +5,11 @@ import { jsonl, obedient } from "../test/batch/obedient.ts";
 import { copyRepository, inWorld, measure, printTable, rounded, succeed } from "./measure.ts";
 
 const TASKS = 100;
-assert(process.argv[2], "Give the path of a git repository.");
+const repository = process.argv[2];
+assert(repository, "Give the path of a git repository.");
 await inWorld(obedient, {}, async (scratch) => {
   const { git } = scratch;
-  const files = copyRepository(scratch, process.argv[2]);
+  const files = copyRepository(scratch, repository);
   const chosen = files.filter((file) => /^(lib|src)\/[\w/-]+\.js$/.test(file)).slice(0, TASKS);
   assert.equal(chosen.length, TASKS, "It needs 100 .js files under lib or src.");
   const tasks = chosen.map((id) => ({

@@ -10,7 +10,7 @@ import { print, report } from "../src/cli/output.ts";
 import { describeFault, Fault, faultData } from "../src/core/fault.ts";
 import { isInside } from "../src/core/paths.ts";
 import { patternFor } from "../src/permissions/path-rules.ts";
-import { ISOLATION } from "../src/permissions/sandbox/bubblewrap.ts";
+import { emptySandbox } from "../src/permissions/sandbox/bubblewrap.ts";
 import { reportOf, reportTable } from "./exercises/report.ts";
 import { type Exercise, findExercises, languageOf, stage } from "./exercises/stage.ts";
 
@@ -60,7 +60,7 @@ function evaluate(folder: string, only: string[], flags: string[], isJson: boole
   const [root, temp] = [realpathSync(folder), realpathSync(tmpdir())];
   if (isInside(root, temp))
     throw new Fault("bad_input", `${temp} is inside ${root}.`, { remedy: "Set TMPDIR to a folder outside it." });
-  if (spawnSync("bwrap", [...ISOLATION, "true"]).status !== 0) {
+  if (spawnSync("env", emptySandbox("bwrap")).status !== 0) {
     throw new Fault("bad_usage", "There is no sandbox, so the agent could read the example solutions.", {
       remedy: "Run this on Linux, with bubblewrap installed.",
     });

@@ -17,7 +17,7 @@ for (const files of [1, 500]) {
       await journal.synced();
     }
   };
-  await Promise.all(Array.from({ length: 500 }, (_, at) => agent(journals[at % files])));
+  await Promise.all(journals.flatMap((journal) => Array.from({ length: 500 / files }, () => agent(journal))));
   rows.push({ files, ms: rounded(performance.now() - startedAt) });
   await Promise.all(journals.map((journal) => journal.close()));
   rmSync(folder, { recursive: true });

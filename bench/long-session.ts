@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import { statSync } from "node:fs";
 import { journalOf } from "../test/support/journal.ts";
+import type { SeenRequest } from "../test/support/model-requests.ts";
 import { calls, says } from "../test/support/model-server.ts";
 import type { World } from "../test/support/scratch.ts";
 import { inWorld, measure, printTable, rounded, succeed, usage } from "./measure.ts";
@@ -19,7 +20,7 @@ let world: World;
 let [step, compactions, contentBytes, partStartedAt] = [0, 0, 0, 0];
 const mebibytes = (bytes: number) => rounded(bytes / 2 ** 20, 1);
 
-function script({ tools, results }) {
+function script({ tools, results }: SeenRequest) {
   if (tools.length === 0) return says(`Summary ${++compactions}. ${"Some detail. ".repeat(100)}`);
   contentBytes += results.join("").length;
   if (step % (STEPS / 5) === 0 && step <= STEPS) {

@@ -12,21 +12,22 @@ const PAGE_MIB = 4096 / 2 ** 20;
 export const rounded = (value: number, digits = 0) => Number(value.toFixed(digits));
 
 export const percentile = (values: number[], share: number) =>
-  values.toSorted((a, b) => a - b)[Math.ceil(values.length * share) - 1];
+  values.toSorted((a, b) => a - b)[Math.ceil(values.length * share) - 1] ?? Number.NaN;
 
 /** A process and all below it. */
 function family(pid: number | string): { ownMs: number; endedMs: number; mebibytes: number }[] {
   try {
-    const [name, rest] = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ");
+    const [name = "", rest = ""] = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ");
     // The compiler that tsx keeps beside a benchmark.
     if (name.endsWith("(esbuild")) return [];
-    const field = rest.split(" ").map(Number);
+    const fields = rest.split(" ");
+    const field = (at: number) => Number(fields[at]);
     const parents = pid === "self" ? [process.pid] : readdirSync(`/proc/${pid}/task`);
     const children = parents.flatMap(
       (id) => readFileSync(`/proc/${pid}/task/${id}/children`, "utf8").match(/\d+/g) ?? [],
     );
-    const [ownMs, endedMs] = [(field[11] + field[12]) * TICK_MS, (field[13] + field[14]) * TICK_MS];
-    return [{ ownMs, endedMs, mebibytes: field[21] * PAGE_MIB }, ...children.flatMap(family)];
+    const [ownMs, endedMs] = [(field(11) + field(12)) * TICK_MS, (field(13) + field(14)) * TICK_MS];
+    return [{ ownMs, endedMs, mebibytes: field(21) * PAGE_MIB }, ...children.flatMap(family)];
   } catch {
     return []; // It ended meanwhile.
   }
@@ -34,7 +35,9 @@ function family(pid: number | string): { ownMs: number; endedMs: number; mebibyt
 
 /** Of all the processes that this one started, with theirs. The scripted model runs in this one, and so is left out. */
 export function usage() {
-  const [{ endedMs }, ...others] = family("self");
+  const [self, ...others] = family("self");
+  assert(self, "The benchmarks need /proc.");
+  const { endedMs } = self;
   return {
     endedCpuMs: endedMs,
     cpuMs: others.reduce((sum, other) => sum + other.ownMs + other.endedMs, endedMs),
@@ -99,6 +102,10 @@ export function copyRepository(world: World, repository: string) {
 /** As Markdown. */
 export function printTable(rows: object[]) {
   const names = [...new Set(rows.flatMap(Object.keys))];
-  const lines = [names, names.map(() => "---"), ...rows.map((row) => names.map((name) => row[name] ?? ""))];
+  const lines = [
+    names,
+    names.map(() => "---"),
+    ...rows.map((row) => names.map((name) => Reflect.get(row, name) ?? "")),
+  ];
   console.log(`${lines.map((cells) => `| ${cells.join(" | ")} |`).join("\n")}\n`);
 }

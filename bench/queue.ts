@@ -39,8 +39,8 @@ async function measure(taskCount: number, workerCount: number, latencyMs: number
     await Promise.all(workers.map(({ exited }) => exited));
     const workerMs = endedCpuMs() - cpuBetween;
     const info = redis.command("info");
-    const stat = (name: string) => Number(new RegExp(`^${name}:(.*)`, "m").exec(info)[1]);
-    const totals = {
+    const stat = (name: string) => Number(new RegExp(`^${name}:(.*)`, "m").exec(info)?.[1]);
+    const totals: Record<string, number> = {
       "submitter CPU ms": cpuBetween - cpuBefore,
       "worker CPU ms": workerMs,
       "Redis CPU ms": (stat("used_cpu_sys") + stat("used_cpu_user")) * 1000,
@@ -66,7 +66,7 @@ if (process.argv[2] !== "cost") {
     workers: counts[at],
     seconds: rounded(seconds, 2),
     "tasks a minute": rounded((taskCount * 60) / seconds, 2),
-    speedUp: rounded(runs[0].seconds / seconds, 2),
+    speedUp: rounded(Number(runs[0]?.seconds) / seconds, 2),
   }));
   console.log(`${taskCount} tasks, ${SLOTS} at a time on each worker, ${latencyMs} ms a reply`);
   console.table(rows);
@@ -74,7 +74,7 @@ if (process.argv[2] !== "cost") {
 
 if (process.argv[2] !== "scaling") {
   const [few, many] = [20, 320];
-  const rows = {};
+  const rows: Record<string, object> = {};
   for (const [name, workers] of [
     ["local", 0],
     ["queue", 1],
@@ -83,7 +83,7 @@ if (process.argv[2] !== "scaling") {
     const [small, large] = [await measure(few, workers, 0), await measure(many, workers, 0)];
     const each = Object.entries(large.totals).map(([key, total]) => [
       key,
-      rounded((total - small.totals[key]) / (many - few), 2),
+      rounded((total - Number(small.totals[key])) / (many - few), 2),
     ]);
     rows[name] = Object.fromEntries(each.filter(([key]) => workers > 0 || !/Redis|worker/.test(String(key))));
   }

@@ -1,5 +1,6 @@
 // How soon an interrupt takes hold, and what listing costs as sessions pile up. Build first, then:
 //   npx tsx bench/sessions.ts [rounds]
+import assert from "node:assert/strict";
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { journalFile } from "../src/journal/format.ts";
@@ -15,7 +16,7 @@ const ROUNDS = Number(process.argv[2] ?? 15);
 async function timed(...measures: (() => Promise<number>)[]) {
   const times = measures.map((): number[] => []);
   for (let round = 0; round < ROUNDS; round++) {
-    for (const [at, measure] of measures.entries()) times[at].push(Math.round(await measure()));
+    for (const [at, measure] of measures.entries()) times[at]?.push(Math.round(await measure()));
   }
   return times.map((all) => ({ medianMs: percentile(all, 0.5), worstMs: Math.max(...all) }));
 }
@@ -25,6 +26,7 @@ async function interrupt(jobs: string[]) {
   let openStreams = 0;
   const model = await serveModel((request) => {
     const job = jobOf(request);
+    assert(job);
     if (job === "parent") return callsAll(...jobs.map((each) => task(each)));
     const deaf = job.startsWith("deaf") ? "trap '' TERM; " : "";
     if (!job.startsWith("stream")) return calls("Bash", { command: `${deaf}sleep 600 & echo $! > ${job}; wait` });

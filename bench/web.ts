@@ -78,8 +78,10 @@ try {
   await page.goto(url);
   const devtools = await page.context().newCDPSession(page);
   await devtools.send("Performance.enable", { timeDomain: "threadTicks" });
-  const busyMs = async () =>
-    1000 * (await devtools.send("Performance.getMetrics")).metrics.find(({ name }) => name === "TaskDuration").value;
+  async function busyMs() {
+    const { metrics } = await devtools.send("Performance.getMetrics");
+    return 1000 * Number(metrics.find(({ name }) => name === "TaskDuration")?.value);
+  }
 
   for (let round = 0; batch.child.exitCode === null; round++) {
     await sleep(5000);

@@ -37,7 +37,7 @@ const PARTS: Record<string, [about: string, run: () => Promise<object[]> | undef
 };
 
 assert(chosen === "all" || chosen in PARTS, `Choose all, or one of: ${Object.keys(PARTS).join(", ")}.`);
-console.log(`Node ${process.version}, ${cpus().length} × ${cpus()[0].model}\n`);
+console.log(`Node ${process.version}, ${cpus().length} × ${cpus()[0]?.model}\n`);
 for (const [name, [about, run]] of Object.entries(PARTS)) {
   if (chosen !== "all" && chosen !== name) continue;
   console.log(`## ${name}\n\n${about}\n`);

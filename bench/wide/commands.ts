@@ -12,7 +12,7 @@ export function commands() {
     () => says("Hello."),
     {},
     async (world) => {
-      const rows = [];
+      const rows: object[] = [];
       async function time(command: string, once: () => unknown) {
         await once();
         const { ms, cpuMs } = await measure(async () => {

@@ -1,5 +1,6 @@
 // Many agents at once: their memory, a session beside them, what they leave in a daemon, and more threads.
 import assert from "node:assert/strict";
+import type { ServerResponse } from "node:http";
 import { availableParallelism } from "node:os";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -69,7 +70,7 @@ function turnsBeside(replyMs: number) {
   let [isOver, startedTasks] = [false, 0];
   async function script({ prompt, step, messages }: SeenRequest) {
     const read = calls("Read", { file_path: "note.ts", limit: 1 + (step % 20) });
-    if (!prompt.startsWith("Task")) return messages.at(-1).role === "user" ? read : says("Seen.");
+    if (!prompt.startsWith("Task")) return messages.at(-1)?.role === "user" ? read : says("Seen.");
     if (step === 0) startedTasks++;
     await sleep(replyMs * (0.5 + Math.random()));
     return isOver ? says("Done.") : read;
@@ -92,7 +93,7 @@ function turnsBeside(replyMs: number) {
       }
       child.stdin.end();
       await exited;
-      return [rounded(percentile(times, 0.5)), rounded(percentile(times, 0.95))];
+      return [rounded(percentile(times, 0.5)), rounded(percentile(times, 0.95))] as const;
     }
     await startDaemon(world);
     const alone = await turns();
@@ -116,7 +117,7 @@ export async function threads() {
   const reply = { text: "abc ".repeat(10_000), reasoning: "", calls: [], usage: null, chunkChars: 4 };
   // Written once, so that the model leaves the cores to the threads.
   let stream: Buffer;
-  const script = (request: SeenRequest) => (response) => {
+  const script = (request: SeenRequest) => (response: ServerResponse) => {
     stream ??= Buffer.from(eventsOf({ ...reply, finish: "complete" }, request).join(""));
     response.writeHead(200, { "content-type": "text/event-stream" }).end(stream);
   };

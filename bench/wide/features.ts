@@ -9,6 +9,8 @@ import { inWorld, measure, startDaemon } from "../measure.ts";
 import { WAYS } from "./ways.ts";
 
 export const PROTOCOLS = ["openai", "openai-responses", "anthropic"];
+type Way = keyof typeof WAYS;
+const ALL_WAYS = Object.keys(WAYS) as Way[];
 const MCP_SERVER = fileURLToPath(import.meta.resolve("@modelcontextprotocol/server-everything/dist/index.js"));
 
 interface Feature {
@@ -75,7 +77,7 @@ const TOOLS: Feature[] = [
         ),
       /lookUp/,
     ),
-    check: (size, world) => assert.equal(world.read("big.ts").match(/export let/g).length, size),
+    check: (size, world) => assert.equal(world.read("big.ts").match(/export let/g)?.length, size),
   },
   {
     name: "commands",
@@ -88,7 +90,10 @@ const TOOLS: Feature[] = [
     size: 8,
     reply(size, { step, results }) {
       if (step > 0) return void assert.equal(results.filter((text) => text.includes("Found it.")).length, size);
-      const task = (_, at: number): [string, object] => ["Task", { description: "Look", prompt: `Subagent ${at}` }];
+      const task = (_: unknown, at: number): [string, object] => [
+        "Task",
+        { description: "Look", prompt: `Subagent ${at}` },
+      ];
       return callsAll(...Array.from({ length: size }, task));
     },
   },
@@ -113,7 +118,7 @@ const SETTINGS = {
   context: { maxTokens: 2_000_000 },
 };
 
-function timeFeature(feature: Feature, protocol: string, ways: string[]) {
+function timeFeature(feature: Feature, protocol: string, ways: Way[]) {
   let size = 0;
   const answer = () => feature.answer?.(size) ?? says("Done.");
   function script(request: SeenRequest) {
@@ -124,7 +129,7 @@ function timeFeature(feature: Feature, protocol: string, ways: string[]) {
   }
   const settings = { ...SETTINGS, ...feature.settings, protocol };
   return inWorld(script, { settings }, async (world) => {
-    const row = { feature: `${feature.size} → ${feature.size * 10} ${feature.name}`, protocol };
+    const row: Record<string, string> = { feature: `${feature.size} → ${feature.size * 10} ${feature.name}`, protocol };
     for (const way of ways) {
       if (way === "daemon") await startDaemon(world).then(() => WAYS.run(world, "Warm up"));
       const cells = [];
@@ -136,7 +141,7 @@ function timeFeature(feature: Feature, protocol: string, ways: string[]) {
           WAYS[way](world, `Size ${size}\n${feature.prompt?.(size) ?? ""}`),
         );
         // An editor is shown notices as part of the answer.
-        assert(value.endsWith(answer().text), `${row.feature} through ${way} answered: ${value.slice(0, 200)}`);
+        assert(value.endsWith(answer().text ?? ""), `${row.feature} through ${way} answered: ${value.slice(0, 200)}`);
         feature.check?.(size, world);
         cells.push(`${ms} (${cpuMs})`);
       }
@@ -146,7 +151,7 @@ function timeFeature(feature: Feature, protocol: string, ways: string[]) {
   });
 }
 
-async function timeAll(features: Feature[], waysFor: (protocol: string) => string[]) {
+async function timeAll(features: Feature[], waysFor: (protocol: string) => Way[]) {
   const rows = [];
   const fillingCodeCaches = { name: "", size: 0 };
   for (const protocol of PROTOCOLS) await timeFeature(fillingCodeCaches, protocol, ["batch"]);
@@ -156,7 +161,7 @@ async function timeAll(features: Feature[], waysFor: (protocol: string) => strin
   return rows;
 }
 
-export const wire = () => timeAll(ON_THE_WIRE, () => Object.keys(WAYS));
+export const wire = () => timeAll(ON_THE_WIRE, () => ALL_WAYS);
 
 /** What a tool costs hardly depends on the protocol, so the other two are timed through `run` alone. */
-export const tools = () => timeAll(TOOLS, (protocol) => (protocol === PROTOCOLS[0] ? Object.keys(WAYS) : ["run"]));
+export const tools = () => timeAll(TOOLS, (protocol) => (protocol === PROTOCOLS[0] ? ALL_WAYS : ["run"]));

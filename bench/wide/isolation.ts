@@ -10,14 +10,14 @@ const SETUPS = [
   ["none", "auto"],
   ["worktree", "bypass"],
   ["worktree", "auto"],
-];
+] as const;
 
 export function isolation(repository: string) {
   return inWorld(obedient, {}, async (world) => {
     const files = copyRepository(world, repository).length;
     const rows = [];
     for (const [isolation, mode] of SETUPS) {
-      const runs = [];
+      const runs: { ms: number; cpuMs: number }[] = [];
       for (const count of [FEW, MANY]) {
         const names = Array.from({ length: count }, (_, at) => `new-${isolation}-${mode}-${count}-${at}`);
         const tasks = names.map((id) => ({ id, prompt: `$ echo Text > ${id}`, verify: `test -s ${id}` }));
@@ -30,7 +30,8 @@ export function isolation(repository: string) {
         if (isolation === "worktree") for (const { id, changedFiles } of results) assert.deepEqual(changedFiles, [id]);
       }
       // The difference between two sizes leaves out what a start costs.
-      const each = (figure: string) => rounded((runs[1][figure] - runs[0][figure]) / (MANY - FEW));
+      const each = (figure: "ms" | "cpuMs") =>
+        rounded((Number(runs[1]?.[figure]) - Number(runs[0]?.[figure])) / (MANY - FEW));
       rows.push({
         files,
         isolation,

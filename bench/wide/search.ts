@@ -19,22 +19,25 @@ const SEARCHES: [tool: string, input: object, ripgrep: string, files?: number][]
 ];
 
 export function search() {
-  let [times, sentAt]: [number[][], number] = [[], 0];
+  const searches = SEARCHES.map(([tool, input, args, files]) => {
+    const row: Record<string, unknown> = { call: `${tool} \`${Object.values(input).join("` in `")}\`` };
+    return { reply: calls(tool, input), args, files, row, times: [] as number[] };
+  });
+  const steps = Array.from({ length: ROUNDS }, () => searches).flat();
+  let sentAt = 0;
   // A call's time is from the reply that asks for it to the request that holds its result.
   function script({ step, results }: SeenRequest) {
-    if (step > 0) {
-      const at = (step - 1) % SEARCHES.length;
-      times[at].push(performance.now() - sentAt);
-      const found = new Set(results[0].match(/^packages\/\S+?\.ts/gm)).size;
-      if (SEARCHES[at][3]) assert.equal(found, SEARCHES[at][3]);
+    const ended = steps[step - 1];
+    if (ended) {
+      ended.times.push(performance.now() - sentAt);
+      const found = new Set(results.join().match(/^packages\/\S+?\.ts/gm)).size;
+      if (ended.files) assert.equal(found, ended.files);
       else assert(found > 0);
     }
     sentAt = performance.now();
-    const [tool, input] = SEARCHES[step % SEARCHES.length];
-    return step < ROUNDS * SEARCHES.length ? calls(tool, input) : says("Done.");
+    return steps[step]?.reply ?? says("Done.");
   }
   return inWorld(script, {}, async (world) => {
-    const rows = SEARCHES.map(([tool, input]) => ({ call: `${tool} \`${Object.values(input).join("` in `")}\`` }));
     const text = 'import { part } from "./part.ts";\nexport const whole = [part, part];\n'.repeat(10);
     world.git("init", "-q");
     let written = 0;
@@ -46,18 +49,17 @@ export function search() {
           written === 7 ? "needle\n" : text,
         );
       }
-      times = SEARCHES.map(() => []);
       await succeed(world, ["run", "Search"]);
-      for (const [at, [, , args]] of SEARCHES.entries()) {
+      for (const { args, row, times } of searches) {
         const plain = Array.from({ length: ROUNDS }, () => {
           const startedAt = performance.now();
           execFileSync(rgPath, [...args.split(" "), "."], { cwd: world.project, env: world.env, maxBuffer: 2 ** 28 });
           return performance.now() - startedAt;
         });
-        rows[at][`${size} files: ms`] = rounded(percentile(times[at], 0.5));
-        rows[at][`${size}: ripgrep ms`] = rounded(percentile(plain, 0.5));
+        row[`${size} files: ms`] = rounded(percentile(times.splice(0), 0.5));
+        row[`${size}: ripgrep ms`] = rounded(percentile(plain, 0.5));
       }
     }
-    return rows;
+    return searches.map(({ row }) => row);
   });
 }

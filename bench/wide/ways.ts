@@ -25,7 +25,7 @@ async function batch(world: World, prompt: string): Promise<string> {
 
 async function library({ project: cwd, env }: World, prompt: string) {
   const running = promisify(execFile)(process.execPath, ["--input-type=module", "-e", PROGRAM], { cwd, env });
-  running.child.stdin.end(prompt);
+  running.child.stdin?.end(prompt);
   return (await running).stdout;
 }
 

@@ -50,7 +50,11 @@ export async function serveRedis(more: (port: string) => string[] = () => []) {
 }
 
 /** A worker on a machine of its own, as far as it can tell. */
-export function launchWorker(url: string, model: { baseUrl: string }, { flags = [], settings = {}, env = {} } = {}) {
+export function launchWorker(
+  url: string,
+  model: { baseUrl: string },
+  { flags = [] as string[], settings = {}, env = {} } = {},
+) {
   const world = scratchWorld({ model, settings });
   const worker = world.start(["worker", "--queue", url, ...flags], { env });
   const says = (text: string) =>

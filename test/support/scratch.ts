@@ -18,7 +18,7 @@ export const API_KEY = "sk-test-4f1c9e7a2b6d8035";
 /** Shared by all tests, to save compiling the bundle in each. */
 const CODE_CACHE = fileURLToPath(new URL("../../node_modules/.cache/runtime-tests", import.meta.url));
 
-interface RunOptions {
+export interface RunOptions {
   cwd?: string;
   /** Added to the world's environment; `undefined` removes a variable. */
   env?: Record<string, string | undefined>;
