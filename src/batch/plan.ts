@@ -66,7 +66,7 @@ function resuming(todo: readonly Task[], finished: number, ledger: Ledger): stri
   const open = todo
     .map(({ id }) => ledger.entries.get(id)?.progress)
     .filter((left) => left && (left.isPrepared || !left.isQueued)).length;
-  const rest = `${todo.length} to do${open > 0 ? `, of which ${open} go on from their last step` : ""}`;
+  const rest = `${todo.length} to do${open > 0 ? `, of which ${open} ${open === 1 ? "goes on from its" : "go on from their"} last step` : ""}`;
   return `Resuming: ${plural(finished, "task")} already succeeded, ${rest}. --fresh starts over.`;
 }
 

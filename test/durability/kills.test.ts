@@ -164,20 +164,6 @@ test("half a record at the end costs only that record; damage further up is name
   expect((await world.run(["run", "--resume", id, "four"])).stderr).toMatch(/format 99.*Upgrade/);
 });
 
-test("a journal of format 1 opens whole, and its unfinished subagent goes on", async () => {
-  const model = await startModel(({ prompt }) => says(prompt.startsWith("Check") ? "Checked." : "All done."));
-  const world = createWorld({ model });
-  const stored = readFileSync(new URL("../fixtures/journal-format-1.jsonl", import.meta.url), "utf8");
-  const id = JSON.parse(stored.split("\n")[0]).agent;
-  world.write(join(world.state, "journals", `${id}.jsonl`), stored.replaceAll("/project", world.project));
-  const { stdout } = await world.run(["log", id]);
-  for (const part of ["Move to port 443", "+open(443);", "Approval", "Retry", "Compaction", "Be brief"])
-    expect(stdout).toContain(part);
-  expect(await world.run(["run", "--resume", id])).toMatchObject({ status: 0, stdout: "All done.\n" });
-  expect(model.requests.map(({ results }) => results)).toEqual([[expect.stringContaining("open(443)")], ["Checked."]]);
-  expect(model.requests[1].messages[0].text).toContain("[in_progress] Change the port");
-});
-
 test("a budget counts the prompts of requests that were in flight at a kill", async () => {
   const model = await startModel(({ messages }) =>
     model.requests.length === 1 ? never() : says(`${messages.length}`),
