@@ -1,6 +1,5 @@
 import { execFile } from "node:child_process";
 import { appendFileSync, readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
 import { gate, jobOf, never, task } from "../support/gates.ts";
