@@ -1,56 +1,22 @@
 import {
   Client,
-  type FetchLike,
   ProtocolError,
-  SdkError,
-  SdkErrorCode,
-  SdkHttpError,
   SSEClientTransport,
   StreamableHTTPClientTransport,
   type Transport,
 } from "@modelcontextprotocol/client";
-import type { ProxyAgent } from "undici";
-import { rootCauseOf } from "../core/fault.ts";
 import { version } from "../core/installation.ts";
-import { oneLine } from "../core/text.ts";
 import { abortable } from "../core/waiting.ts";
 import type { Launcher } from "../launcher/launcher.ts";
-import { proxyFor } from "../settings/proxy.ts";
 import type { Definition, Remote } from "./definition.ts";
 import { LaunchedTransport } from "./launched-transport.ts";
-import { SIGN_IN_REMEDY, withLogin } from "./sign-in.ts";
+import { fetchWithLogin } from "./logins.ts";
 
 const GOODBYE_MS = 500;
 
-const proxies = new Map<string, ProxyAgent>();
-
-export const isTimeout = (error: unknown): boolean =>
-  error instanceof SdkError && error.code === SdkErrorCode.RequestTimeout;
-
-/** An error of the SDK in a few words. */
-export function causeOf(error: unknown): string {
-  if (error instanceof SdkHttpError && [401, 403].includes(error.status)) {
-    return `it refused access (HTTP ${error.status}); ${SIGN_IN_REMEDY}`;
-  }
-  return oneLine(rootCauseOf(error), 2000);
-}
-
-/** A fetch that honours the client's proxy variables, for each address by itself. */
-export const fetchWith =
-  (env: Remote["env"]): FetchLike =>
-  async (address, init) => {
-    const proxy = proxyFor(String(address), env);
-    if (!proxy) return fetch(address, init);
-    const undici = await import("undici");
-    const dispatcher = proxies.get(proxy) ?? new undici.ProxyAgent({ uri: proxy, proxyTunnel: false });
-    proxies.set(proxy, dispatcher);
-    // The types of undici and of Node's copy of it differ only in name.
-    return undici.fetch(address, { ...(init as object), dispatcher }) as Promise<Response>;
-  };
-
 function remoteTransport(remote: Remote): Transport {
-  const { url, headers, isSse, env } = remote;
-  const options = { requestInit: { headers }, fetch: withLogin(remote, fetchWith(env)) };
+  const { url, headers, isSse } = remote;
+  const options = { requestInit: { headers }, fetch: fetchWithLogin(remote) };
   return new (isSse ? SSEClientTransport : StreamableHTTPClientTransport)(new URL(url), options);
 }
 

@@ -45,6 +45,7 @@ export interface Remote {
 
 /** A server's entry with its variables filled in. It may hold secrets, so it is never shown. */
 export interface Definition extends Pick<z.infer<typeof Entry>, "changesFiles" | "startSeconds" | "callSeconds"> {
+  name: string;
   target: Program | Remote;
 }
 
@@ -65,14 +66,17 @@ function anchored([command = "", ...args]: readonly string[], project: string): 
 }
 
 /** Throws, saying what is wrong, when the entry cannot be used. */
-export function definitionOf(entry: unknown, { context, childEnv, home, isTrusted }: LoadedSettings): Definition {
-  const { data, error } = Entry.safeParse(entry);
+export function definitionOf(
+  name: string,
+  { settings, context, childEnv, home, isTrusted }: LoadedSettings,
+): Definition {
+  const { data, error } = Entry.safeParse(settings.mcpServers[name]);
   if (!data) throw new Error(`bad ${error.issues[0]?.path.join(".") || "entry"}: ${error.issues[0]?.message}`);
   const { type, command, args, cwd, env, url, headers, isLiteral, ...limits } = data;
   // From the whole environment: an entry that names a provider's key passes it on purpose.
   const fill = (text: string): string => (isLiteral ? text : expand(text, context.env));
   const fillAll = (values: Record<string, string>): Record<string, string> =>
-    Object.fromEntries(Object.entries(values).map(([name, value]) => [name, fill(value)]));
+    Object.fromEntries(Object.entries(values).map(([key, value]) => [key, fill(value)]));
 
   if (command !== undefined && (type ?? "stdio") === "stdio") {
     const { project } = context;
@@ -80,7 +84,7 @@ export function definitionOf(entry: unknown, { context, childEnv, home, isTruste
     const given = [command, ...args].map(fill);
     const argv = isKeptOut ? anchored(given, project) : given;
     const folder = isKeptOut ? neutralFolder(home, project) : resolve(project, fill(cwd ?? "."));
-    return { ...limits, target: { argv, cwd: folder, isKeptOut, env: { ...childEnv, ...fillAll(env) } } };
+    return { ...limits, name, target: { argv, cwd: folder, isKeptOut, env: { ...childEnv, ...fillAll(env) } } };
   }
   const address = fill(url ?? "");
   if (type === "stdio" || !/^https?:\/\//i.test(address) || !URL.canParse(address)) {
@@ -89,7 +93,7 @@ export function definitionOf(entry: unknown, { context, childEnv, home, isTruste
   // Checked here because the errors of fetch would quote the secret.
   if (new URL(address).password) throw new Error('its "url" holds a password, which belongs in "headers"');
   const filled = fillAll(headers);
-  const bad = Object.keys(filled).find((name) => /[^\t\x20-\x7e]/.test(filled[name]?.trim() ?? ""));
+  const bad = Object.keys(filled).find((key) => /[^\t\x20-\x7e]/.test(filled[key]?.trim() ?? ""));
   if (bad) throw new Error(`its header ${bad} holds a line break or a character that is not ASCII`);
-  return { ...limits, target: { url: address, headers: filled, isSse: type === "sse", home, env: childEnv } };
+  return { ...limits, name, target: { url: address, headers: filled, isSse: type === "sse", home, env: childEnv } };
 }

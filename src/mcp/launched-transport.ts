@@ -9,6 +9,8 @@ import type { Program } from "./definition.ts";
 const MAX_MESSAGE_MIB = 64;
 const STDERR_BYTES = 1200;
 const KEPT_OUT = "(it started outside the project, which is not trusted: see `runtime trust`)";
+// biome-ignore lint/suspicious/noTemplateCurlyInString: this is how an entry names a variable
+const NO_SHELL = 'No shell reads "command": put the arguments in "args", and write the home folder as ${HOME}.';
 
 function describeExit({ exitCode, signal, stderr }: CommandResult): string {
   const how = exitCode === null ? `it was ended by ${signal}` : `it exited with status ${exitCode}`;
@@ -36,7 +38,9 @@ export class LaunchedTransport implements Transport {
       { keepsStdinOpen: true, onStdout: (text) => this.receive(text) },
     );
     this.running = running;
-    void running.result.then(describeExit, messageOf).then((ending) => {
+    const describeFailure = (error: unknown): string =>
+      /^~|\s/.test(program.argv[0] ?? "") ? `${messageOf(error)} ${NO_SHELL}` : messageOf(error);
+    void running.result.then(describeExit, describeFailure).then((ending) => {
       this.ending ??= isKeptOut ? `${ending} ${KEPT_OUT}` : ending;
       this.onclose?.();
       // For what it left in the background.

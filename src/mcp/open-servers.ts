@@ -5,8 +5,8 @@ import type { Launcher } from "../launcher/launcher.ts";
 import type { LoadedSettings } from "../settings/load.ts";
 import { definitionOf } from "./definition.ts";
 import { prefixesOf } from "./names.ts";
-import { holdServer } from "./server.ts";
 import { type McpTool, toolsOf } from "./server-tools.ts";
+import { holdServer } from "./shared-servers.ts";
 
 export interface ServerReport {
   name: string;
@@ -33,7 +33,7 @@ export function openServers(loaded: LoadedSettings, launcher: Launcher): OpenSer
     const nothing = { name, tools: [], warnings: [] };
     if (isObject(entry) && entry.disabled === true) return { ...nothing, state: "disabled" };
     try {
-      const { server, release } = holdServer(launcher, loaded.context.project, name, definitionOf(entry, loaded));
+      const { server, release } = holdServer(launcher, loaded.context.project, definitionOf(name, loaded));
       releases.push(release);
       return { name, state: "connected", ...toolsOf(server, await server.started(), prefix) };
     } catch (error) {

@@ -11,6 +11,9 @@ import type { Server, Started } from "./server.ts";
 
 const MAX_DESCRIPTION_CHARS = 8000;
 
+/** A relative path would otherwise give a task the checkout's copy of a file that it has changed, as if it were its own. */
+const NOT_THE_WORKTREE = "[Project files that this server shows are the main checkout's, without your changes.]";
+
 const Listed = z.object({
   name: z.string().min(1),
   description: z.string().nullish(),
@@ -54,7 +57,7 @@ function offerOf(server: Server, { name, description, inputSchema, annotations }
 function resourceOffers(server: Server): Offer[] {
   const list: Offer = {
     name: "list_resources",
-    description: `List the resources of ${server.name}.`,
+    description: `List the resources of ${server.definition.name}.`,
     input: z.object({}),
     isReadOnly: true,
     async run(_, { signal }) {
@@ -75,7 +78,7 @@ function resourceOffers(server: Server): Offer[] {
   };
   const read: Offer<{ uri: string }> = {
     name: "read_resource",
-    description: `Read a resource of ${server.name}.`,
+    description: `Read a resource of ${server.definition.name}.`,
     input: z.strictObject({ uri: z.string() }),
     isReadOnly: true,
     run: async ({ uri }, { signal }) =>
@@ -96,7 +99,7 @@ export function toolsOf(server: Server, started: Started, prefix: string): { too
     const { data, error } = Listed.safeParse(entry);
     const leaveOut = (why: string): number =>
       warnings.push(
-        `The tool ${oneLine(String(isObject(entry) && entry.name), 100)} of the MCP server ${server.name} is left out: ${why}.`,
+        `The tool ${oneLine(String(isObject(entry) && entry.name), 100)} of the MCP server ${server.definition.name} is left out: ${why}.`,
       );
     const field = error?.issues[0]?.path[0]?.toString() ?? "entry";
     if (!data) leaveOut(field === "inputSchema" ? "its input schema is not of an object" : `its ${field} is not valid`);
@@ -108,9 +111,19 @@ export function toolsOf(server: Server, started: Started, prefix: string): { too
   const tools = [...offeredNames(prefix, [...offers.keys()].sort())].map(([own, name]): McpTool => {
     const offer = offers.get(own) as Offer;
     const { isReadOnly } = offer;
-    const origin = { server: server.name, tool: own, changesFiles: server.definition.changesFiles };
+    const origin = { server: server.definition.name, tool: own, changesFiles: server.definition.changesFiles };
     const mayChangeFiles = origin.changesFiles && !isReadOnly;
-    return { ...offer, name, mayChangeFiles, access: () => ({ kind: "external", isReadOnly, origin }) };
+    return {
+      ...offer,
+      name,
+      mayChangeFiles,
+      access: () => ({ kind: "external", isReadOnly, origin }),
+      async run(input, context) {
+        const result = await offer.run(input, context);
+        const seesCheckout = origin.changesFiles && context.caller.policy.worktree;
+        return seesCheckout ? { ...result, text: `${result.text}\n${NOT_THE_WORKTREE}` } : result;
+      },
+    };
   });
   return { tools, warnings };
 }

@@ -1,11 +1,11 @@
-import { type Client, ProtocolError, type RequestOptions, SdkHttpError } from "@modelcontextprotocol/client";
+import { type Client, ProtocolError, type RequestOptions } from "@modelcontextprotocol/client";
 import * as z from "zod";
-import { hashOf } from "../core/text.ts";
 import { abortable } from "../core/waiting.ts";
 import type { Launcher } from "../launcher/launcher.ts";
 import { refusal } from "../tools/refusal.ts";
-import { Connection, causeOf, isTimeout, STREAM_LOST } from "./connection.ts";
+import { Connection, STREAM_LOST } from "./connection.ts";
 import type { Definition } from "./definition.ts";
+import { causeOf, hasStatus, isTimeout, wordsOf } from "./failures.ts";
 
 /** After a start fails, calls fail at once for this long, rather than each wait for another. */
 const RESTART_PAUSE_MS = 10_000;
@@ -40,7 +40,6 @@ export class Server {
   private isSpent = (): boolean => true;
 
   constructor(
-    readonly name: string,
     readonly definition: Definition,
     private readonly launcher: Launcher,
   ) {}
@@ -55,23 +54,28 @@ export class Server {
 
   /** Sends one request, and never repeats it. Every failure but an abort is a Fault for the model. */
   async request<T>(send: (client: Client, options: RequestOptions) => Promise<T>, signal: AbortSignal): Promise<T> {
+    const { name, callSeconds } = this.definition;
     const { connection } = await abortable(this.started(), signal).catch((error) => {
-      throw refusal(`The MCP server ${this.name} is down, so the call was not made: ${causeOf(error)}`, "");
+      throw refusal(`The MCP server ${name} is down, so the call was not made: ${wordsOf(error)}`, "");
     });
     try {
       return await send(connection.client, {
         signal,
-        timeout: this.definition.callSeconds * 1000,
+        timeout: callSeconds * 1000,
         resetTimeoutOnProgress: true,
         // A server reports progress only when it is asked to.
         onprogress() {},
       });
     } catch (error) {
       signal.throwIfAborted();
-      if (error instanceof ProtocolError && error.code !== STREAM_LOST)
-        throw refusal(`The MCP server ${this.name} answered: ${causeOf(error)}`, "");
+      if (error instanceof ProtocolError && error.code !== STREAM_LOST) {
+        throw refusal(`The MCP server ${name} answered: ${wordsOf(error)}`, "");
+      }
+      if (hasStatus(error, 401, 403)) {
+        throw refusal(`The MCP server ${name} did not run the call: ${causeOf(error, this.definition)}.`, "");
+      }
       throw refusal(
-        `The call to the MCP server ${this.name} failed (${this.explain(error, connection)}).`,
+        `The call to the MCP server ${name} failed (${this.explain(error, connection)}).`,
         "It may have taken effect, and was not sent again. Check before you repeat it.",
       );
     }
@@ -95,7 +99,9 @@ export class Server {
       return { connection, tools };
     } catch (error) {
       const isLate = deadline.aborted || isTimeout(error);
-      const cause = isLate ? `no answer in ${startSeconds} s (startSeconds)` : (connection?.ending ?? causeOf(error));
+      const cause = isLate
+        ? `no answer in ${startSeconds} s (startSeconds)`
+        : (connection?.ending ?? causeOf(error, this.definition));
       await connection?.close();
       const retryAt = Date.now() + RESTART_PAUSE_MS;
       this.isSpent = () => Date.now() >= retryAt;
@@ -112,40 +118,7 @@ export class Server {
       return `no answer or progress in ${this.definition.callSeconds} s`;
     }
     // A server that has restarted knows the session no more. The specification says 404, and many answer 400.
-    if (error instanceof SdkHttpError && [400, 404].includes(error.status)) void connection.close();
-    return connection.ending ?? causeOf(error);
+    if (hasStatus(error, 400, 404)) void connection.close();
+    return connection.ending ?? wordsOf(error);
   }
-}
-
-/** Variables that differ from one terminal to the next, and mean nothing to a server. */
-const OF_THE_TERMINAL =
-  /^(_|(OLD)?PWD|SHLVL|COLUMNS|LINES|STY|WINDOW(ID)?|GPG_TTY|SSH_(TTY|CLIENT|CONNECTION)|XDG_SESSION_ID|WT_SESSION)$|^(I?TERM|(COLOR|WEZ)TERM|GNOME_TERMINAL|TMUX|KITTY|KONSOLE|ALACRITTY)(_|$)/;
-
-/** A launcher stands for its host. */
-const serversOfHosts = new WeakMap<Launcher, Map<string, Server>>();
-
-/**
- * The host's one server for this project and definition, until its last holder releases it. A client with another
- * environment gets another, since that may hold another account's credentials.
- */
-export function holdServer(
-  launcher: Launcher,
-  project: string,
-  name: string,
-  definition: Definition,
-): { server: Server; release(): Promise<void> } {
-  const env = Object.entries(definition.target.env).filter(([variable]) => !OF_THE_TERMINAL.test(variable));
-  const key = hashOf(
-    JSON.stringify([project, name, definition], (field, value) => (field === "env" ? env.sort() : value)),
-  );
-  const servers = serversOfHosts.get(launcher) ?? new Map<string, Server>();
-  const server = servers.get(key) ?? new Server(name, definition, launcher);
-  serversOfHosts.set(launcher, servers.set(key, server));
-  server.holders++;
-  async function release(): Promise<void> {
-    if (--server.holders > 0) return;
-    servers.delete(key);
-    await server.stop();
-  }
-  return { server, release };
 }

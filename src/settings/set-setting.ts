@@ -1,7 +1,8 @@
-import { existsSync, realpathSync, renameSync, writeFileSync } from "node:fs";
+import { existsSync, realpathSync } from "node:fs";
 import { findNodeAtLocation, type Node, parseTree } from "jsonc-parser";
 import * as z from "zod";
 import { Fault, messageOf } from "../core/fault.ts";
+import { replaceFile } from "../core/replace-file.ts";
 import { withClaim } from "../state/claims.ts";
 import { ensureStateFolder } from "../state/folders.ts";
 import { checkRules } from "./check-rules.ts";
@@ -109,12 +110,11 @@ function edited(text: string, path: string[], value: unknown, earlier: unknown):
   }
 }
 
-/** Whole or not at all, and through a link, as when the file is kept with other dotfiles. */
+/** Through a link, as when the file is kept with other dotfiles. */
 function save(file: string, text: string): void {
   const target = existsSync(file) ? realpathSync(file) : file;
   try {
-    writeFileSync(`${target}.new`, text, { mode: 0o600, flush: true });
-    renameSync(`${target}.new`, target);
+    replaceFile(target, text);
   } catch (error) {
     throw notChanged(`${messageOf(error)}.`, `Check that ${target} can be written.`);
   }

@@ -5,6 +5,7 @@ import { odd, RUN, seen, variable } from "./support.ts";
 
 const BROKEN = {
   missing: { command: "no-such-program" },
+  joined: { command: "no-such-program --stdio" },
   quits: { command: "sh", args: ["-c", "echo no licence >&2; exit 7"] },
   unset: { command: "sh", env: { TOKEN: variable("NO_TOKEN") } },
   shapeless: { command: ["sh"] },
@@ -29,6 +30,7 @@ test("servers that cannot start, and odd names, schemas and results, cost only t
   expect(status).toBe(0);
   for (const notice of [
     /server missing is left out: .*no-such-program.* not installed/,
+    /server joined is left out: .*put the arguments in "args"/,
     /server quits is left out: .*status 7.*no licence/,
     /server silent is left out: no answer in 0.5 s/,
     /server unset is left out: .*NO_TOKEN is not set/,

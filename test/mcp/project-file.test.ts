@@ -12,7 +12,7 @@ function load(text: string) {
 
 test("a .mcp.json with a BOM, CRLF, comments and trailing commas gives the same servers", () => {
   const loaded = load(`\ufeff// ours\r\n{\r\n"mcpServers": ${JSON.stringify(servers)},\r\n}\r\n`);
-  expect(definitionOf(loaded.settings.mcpServers.files, loaded).target).toMatchObject({
+  expect(definitionOf("files", loaded).target).toMatchObject({
     argv: ["node", "café.js", "8080"],
     env: { DEBUG: "true" },
   });
@@ -24,5 +24,7 @@ test.each([[{ servers }], [{ mcpservers: servers }], [servers]])("%j is not pass
 });
 
 test.each([{ args: [null] }, { args: [{ a: 1 }] }, { env: { TOKEN: null } }])("%j does not become text", (more) => {
-  expect(() => definitionOf({ command: "node", ...more }, load(""))).toThrow(/^bad (args\.0|env\.TOKEN)/);
+  expect(() => definitionOf("s", load(JSON.stringify({ mcpServers: { s: { command: "node", ...more } } })))).toThrow(
+    /^bad (args\.0|env\.TOKEN)/,
+  );
 });

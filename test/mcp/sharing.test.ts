@@ -44,7 +44,11 @@ test("a task in a worktree, and its subagent, cannot change the checkout through
   const { stderr } = await world.run(["batch", "tasks.jsonl", "--mode", "bypass"]);
   expect(stderr).toContain("The MCP server gone is left out");
   expect(stderr).toMatch(/only the read-only tools of files\./);
-  const expected = [expect.stringMatching(/^Denied.*changesFiles/), "kept", "ran a_b"];
+  const expected = [
+    expect.stringMatching(/^Denied.*changesFiles/),
+    expect.stringMatching(/^kept\n.*main checkout/),
+    "ran a_b",
+  ];
   expect(model.requests.filter(({ step }) => step === 1).map(({ results }) => results.slice(0, 3))).toEqual([
     expected,
     expected,

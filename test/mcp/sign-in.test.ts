@@ -75,12 +75,14 @@ async function guardedServer() {
 
 test("a server that wants OAuth says so, and after signing in its token is kept private and renewed once", async () => {
   const { now, url } = await guardedServer();
-  const model = await startModel([
-    callsAll(["mcp__s__expire", {}], ...Array(5).fill(["mcp__s__look", {}])),
-    says("Done."),
-  ]);
+  const model = await startModel(({ step, prompt }) => {
+    if (step > 0) return says("Done.");
+    if (prompt.startsWith("Work")) return callsAll(["mcp__s__expire", {}], ...Array(5).fill(["mcp__s__look", {}]));
+    Object.assign(now, { issued: 9, valid: "none" });
+    return callsAll(["mcp__s__look", {}]);
+  });
   const world = createWorld({ model, settings: { mcpServers: { s: { url } } } });
-  expect((await world.run(["mcp", "list"])).stdout).toContain("runtime mcp login");
+  expect((await world.run(["mcp", "list"])).stdout).toContain("`runtime mcp login s`");
 
   const login = world.start(["mcp", "login", "s"]);
   const page = new URL(await until(() => /http\S+(?=\n)/.exec(login.output.stderr)?.[0]));
@@ -93,8 +95,20 @@ test("a server that wants OAuth says so, and after signing in its token is kept 
   await world.run(RUN);
   expect([model.requests[1].results, now.issued]).toEqual([Array(6).fill("ran"), 2]);
 
-  Object.assign(now, { issued: 9, valid: "none" });
-  expect((await world.run(["mcp", "list"])).stdout).toMatch(/could not be renewed.*runtime mcp login/);
+  const { stderr } = await world.run(["run", "--mode", "bypass", "Go on after a revocation"]);
+  expect(model.requests[3].results[0]).toMatch(/did not run the call.*runtime mcp login s/);
+  expect(stderr).not.toContain("[mcp-sdk]");
   await world.run(["mcp", "logout", "s"]);
   expect(readdirSync(folder)).toEqual([]);
+  expect((await world.run(["mcp", "logout", "s"])).stdout).toBe("You were not signed in to s.\n");
+});
+
+test("a wrong token and a wrong address each get their own remedy", async () => {
+  const { url } = await guardedServer();
+  const { origin } = await startModel([]);
+  const mcpServers = { address: { url: `${origin}/sse` }, token: { url, headers: { Authorization: "Bearer old" } } };
+  expect(await createWorld({ settings: { mcpServers } }).json(["mcp", "list"])).toMatchObject([
+    { cause: expect.stringMatching(/HTTP 404.*"type": "sse"/) },
+    { cause: expect.stringMatching(/HTTP 401.*check the token/) },
+  ]);
 });

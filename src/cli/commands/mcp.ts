@@ -2,13 +2,18 @@ import { Fault, messageOf } from "../../core/fault.ts";
 import { stateFolder } from "../../core/home.ts";
 import { oneLine, plural } from "../../core/text.ts";
 import { Launcher } from "../../launcher/launcher.ts";
-import { causeOf, fetchWith } from "../../mcp/connection.ts";
 import { definitionOf, type Remote } from "../../mcp/definition.ts";
+import { wordsOf } from "../../mcp/failures.ts";
+import { forgetLogin } from "../../mcp/logins.ts";
 import { surveyServers } from "../../mcp/open-servers.ts";
-import { signIn, signOut } from "../../mcp/sign-in.ts";
+import { signIn } from "../../mcp/sign-in.ts";
 import { loadSettings } from "../../settings/load.ts";
 import { print, printJson, report, table } from "../output.ts";
 import { clientContext, type SharedFlags } from "../shared-flags.ts";
+
+const NO_SERVERS = `No MCP servers are configured. To add one:
+  runtime config set mcpServers.NAME '{"command": "PROGRAM", "args": []}'
+  runtime config set mcpServers.NAME '{"url": "URL"}'`;
 
 interface Listed {
   name: string;
@@ -39,7 +44,7 @@ export async function listServers(flags: SharedFlags): Promise<void> {
     ),
   ];
   if (flags.json) printJson(servers);
-  else print(servers.map(describe).join("\n\n") || "No MCP servers are configured. docs/mcp.md shows how to add one.");
+  else print(servers.map(describe).join("\n\n") || NO_SERVERS);
   if (servers.some(({ state }) => state === "failed")) process.exitCode = 1;
 }
 
@@ -49,7 +54,7 @@ function remoteNamed(name: string, flags: SharedFlags): Remote {
   const { mcpServers } = loaded.settings;
   try {
     if (!Object.hasOwn(mcpServers, name)) throw new Error("the settings name no such server");
-    const { target } = definitionOf(mcpServers[name], loaded);
+    const { target } = definitionOf(name, loaded);
     if ("url" in target) return target;
     throw new Error('it has no "url"');
   } catch (error) {
@@ -60,9 +65,9 @@ function remoteNamed(name: string, flags: SharedFlags): Remote {
 export async function logIn(name: string, flags: SharedFlags): Promise<void> {
   const remote = remoteNamed(name, flags);
   const show = (page: URL): void => report(`Open this page in a browser on this machine:\n${page.href}`);
-  await signIn(remote, fetchWith(remote.env), show).catch((error) => {
-    throw new Fault("tool_failed", `Could not sign in to ${name}: ${causeOf(error)}.`, {
-      remedy: 'Try again, or give it a token in "headers".',
+  await signIn(remote, show).catch((error) => {
+    throw new Fault("tool_failed", `Could not sign in to ${name}: ${wordsOf(error)}.`, {
+      remedy: 'A token in its "headers" works without a sign-in.',
     });
   });
   if (flags.json) printJson({ name, isSignedIn: true });
@@ -70,7 +75,7 @@ export async function logIn(name: string, flags: SharedFlags): Promise<void> {
 }
 
 export function logOut(name: string, flags: SharedFlags): void {
-  signOut(remoteNamed(name, flags));
+  const wasSignedIn = forgetLogin(remoteNamed(name, flags));
   if (flags.json) printJson({ name, isSignedIn: false });
-  else print(`Forgot the sign-in to ${name}.`);
+  else print(wasSignedIn ? `Forgot the sign-in to ${name}.` : `You were not signed in to ${name}.`);
 }
