@@ -44,10 +44,14 @@ function replyIn(json: Tree, event: HookEvent): Reply {
   const specific = isObject(json.hookSpecificOutput) ? json.hookSpecificOutput : {};
   const permission = event === "PreToolUse" ? specific.permissionDecision : undefined;
   // A decision that we do not know, such as "defer", is left to a person.
+  const unknown = permission && permission !== "ask" && !DECISIONS.has(permission) ? permission : undefined;
   const decisions = [DECISIONS.get(json.decision), permission ? (DECISIONS.get(permission) ?? "ask") : undefined];
   return {
     decision: BY_STRENGTH.find((decision) => decisions.includes(decision)),
-    reason: textOf(specific.permissionDecisionReason) ?? textOf(json.reason),
+    reason:
+      textOf(specific.permissionDecisionReason) ??
+      textOf(json.reason) ??
+      textOf(unknown && `It answered ${JSON.stringify(unknown)}, not allow, deny or ask.`),
     context: textOf(specific.additionalContext),
     message: textOf(json.systemMessage),
     halt: json.continue === false ? (textOf(json.stopReason) ?? "It gave no reason.") : undefined,

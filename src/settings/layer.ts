@@ -6,6 +6,7 @@ import { Fault } from "../core/fault.ts";
 import { packageFile } from "../core/installation.ts";
 import { isObject } from "../core/json.ts";
 import { applyEntries, childSchema, type Entry, entriesOf, type Tree } from "./entries.ts";
+import { HOOK_EVENTS } from "./hook-settings.ts";
 import { Settings } from "./schema.ts";
 
 const { $schema: _, ...shipped } = JSON.parse(readFileSync(packageFile("config/default.json"), "utf8"));
@@ -39,8 +40,12 @@ export function unknownSetting(path: readonly string[], prefix = ""): Fault {
     nearest === key
       ? 'In a file, sections are nested, as in {"limits": {"maxSteps": 50}}.'
       : `Did you mean "${nearest}"?`;
+  const listing =
+    path.length === 2 && path[0] === "hooks"
+      ? `The events are ${HOOK_EVENTS.join(", ")}.`
+      : "`runtime config show` lists the settings.";
   return new Fault("bad_settings", `${prefix}there is no setting "${key}".`, {
-    remedy: nearest ? hint : "`runtime config show` lists the settings.",
+    remedy: nearest ? hint : listing,
   });
 }
 

@@ -41,7 +41,8 @@ test.each([
   [ended(2, { decision: "block", reason: "json" }, "stderr"), { decision: "block", reason: "json" }],
   [ended(1, decides("deny")), { decision: "block" }],
   [ended(0, { decision: "approve" }), { decision: "allow" }],
-  [ended(0, decides("defer")), { decision: "ask" }],
+  [ended(0, decides("ask")), { decision: "ask" }],
+  [ended(0, decides("defer")), { decision: "ask", reason: 'It answered "defer", not allow, deny or ask.' }],
   [ended(0, { continue: false, stopReason: "enough" }), { halt: "enough" }],
   [ended(0, { hookSpecificOutput: { updatedToolOutput: { stdout: "" } } }), { output: "" }],
   [ended(0, "checked"), {}],
@@ -95,4 +96,9 @@ test.each([
   [{ PreToolUse: [{ hooks: [hook({ if: "Bash(" })] }] }, "write a tool's name"],
 ])("our own settings refuse the hooks %j", (hooks, message) => {
   expect(refusal(settingsWorld({ user: { hooks } }).load)).toContain(message);
+});
+
+test("a hook for an event that we lack is refused with the list of events", () => {
+  const world = settingsWorld({ project: { hooks: { Notification: [{ hooks: [hook()] }] } } });
+  expect(refusal(() => world.load())).toContain("The events are SessionStart, ");
 });
