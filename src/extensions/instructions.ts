@@ -1,14 +1,16 @@
-// AGENTS.md and CLAUDE.md, with the files that they import.
+// AGENTS.md, CLAUDE.md and rule files, with the files that they import.
 
 import { statSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { entryAt, isInside } from "../core/paths.ts";
 import { fenceAfter } from "../core/text.ts";
 import type { LoadedSettings } from "../settings/load.ts";
-import { attempt, type Fence, leftOut, MAX_FILE_BYTES, type Report, readText } from "./files.ts";
+import { attempt, type Fence, leftOut, MAX_FILE_BYTES, markdownBelow, type Report, readText } from "./files.ts";
+import { FrontMatter } from "./front-matter.ts";
 import { checkoutCopy, fenceAround, foldersDownTo, ownCopy, pathIn, type Sight } from "./places.ts";
 
 const PROJECT_FILES = ["AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"];
+const RULES = ".claude/rules";
 const MAX_IMPORT_HOPS = 4;
 const MAX_IMPORTS = 200;
 
@@ -42,6 +44,13 @@ function isFile(path: string): boolean {
   }
 }
 
+/** A rule for some files only is named, not given: most turns touch none of them. */
+function ruleOf(text: string, name: string): string {
+  const file = new FrontMatter(text);
+  const paths = file.text("paths");
+  return paths ? `Read ${name} before you work on files that match:\n${paths}` : file.body;
+}
+
 class Collection {
   readonly notices: string[] = [];
   private readonly sections: string[] = [];
@@ -59,10 +68,10 @@ class Collection {
 
   private readonly report: Report = (path, reason) => this.notices.push(leftOut(this.nameOf(path), reason));
 
-  add(path: string, fence?: Fence, hops = 0): void {
+  add(path: string, fence?: Fence, hops = 0, select = (text: string): string => text): void {
     if (this.visited.has(path)) return;
     this.visited.add(path);
-    const text = attempt(path, this.report, () => readText(path, fence).trim());
+    const text = attempt(path, this.report, () => select(readText(path, fence).trim()));
     if (!text || this.contents.has(text)) return;
     if (this.bytes + Buffer.byteLength(text) > MAX_FILE_BYTES) {
       this.report(path, `with it, the instructions would pass ${MAX_FILE_BYTES >> 10} KiB`);
@@ -77,6 +86,11 @@ class Collection {
       if (hops < MAX_IMPORT_HOPS) this.add(imported, fence, hops + 1);
       else this.report(imported, `it is more than ${MAX_IMPORT_HOPS} imports deep`);
     }
+  }
+
+  addRules(folder: string, fence: Fence): void {
+    for (const path of markdownBelow(folder, fence, this.report))
+      this.add(path, fence, 0, (text) => ruleOf(text, this.nameOf(path)));
   }
 
   under(heading: string): Instructions {
@@ -114,12 +128,15 @@ export function projectInstructions(
   for (const folder of folders) {
     // A worktree lacks the files that git ignores, such as CLAUDE.local.md.
     const copies = [...new Set([folder, checkoutCopy(folder, sight)])];
-    for (const name of PROJECT_FILES) {
+    for (const name of [...PROJECT_FILES, RULES]) {
       const holder = copies.find((copy) => entryAt(join(copy, name)));
-      if (holder) collection.add(join(holder, name), fenceAround(holder, loaded, sight));
+      if (!holder) continue;
+      const [path, fence] = [join(holder, name), fenceAround(holder, loaded, sight)];
+      if (name === RULES) collection.addRules(path, fence);
+      else collection.add(path, fence);
     }
   }
   return collection.under(
-    "The project's instructions follow, in place of any given earlier. Keep to them. Where they disagree, the user's request comes first, then the later file.",
+    "The project's instructions follow, in place of any given earlier. Keep to them. Where they disagree, the user's request comes first, then the later file. A sub-folder may add its own in AGENTS.md or CLAUDE.md.",
   );
 }

@@ -1,10 +1,10 @@
 import { resolve } from "node:path";
 import * as z from "zod";
-import { Fault } from "../core/fault.ts";
 import { crewOf } from "../core/ids.ts";
 import { destinationOf, entryAt, isInside } from "../core/paths.ts";
 import type { LoadedSettings } from "../settings/load.ts";
 import { Path } from "../tools/caller-paths.ts";
+import { refusal } from "../tools/refusal.ts";
 import { type Caller, defineTool, type Tool } from "../tools/tool.ts";
 import { attempt, readText } from "./files.ts";
 import { ownCopy } from "./places.ts";
@@ -30,7 +30,7 @@ function bundledFile({ folder }: Skill, name: string, { policy }: Reader): strin
   const top = destinationOf(folder);
   const path = resolve(top, name);
   const refuse = (_: string, reason: string): never => {
-    throw new Fault("tool_failed", `${name} was not read: ${reason}.`, { remedy: "" });
+    throw refusal(`${name} was not read: ${reason}.`, "");
   };
   if (!isInside(top, destinationOf(path)) || !entryAt(path)) refuse(path, "the skill's folder holds no such file");
   const hides = (each: string): boolean => policy.hides(each);
@@ -55,10 +55,7 @@ export function skillTools(all: readonly Skill[], { context }: LoadedSettings): 
     access: ({ skill }) => ({ kind: "own", subject: skill }),
     run({ skill: name, args = "", file }, { caller }) {
       const skill = skills.get(name);
-      if (!skill) {
-        const remedy = `Use one of: ${[...skills.keys()].join(", ")}.`;
-        throw new Fault("tool_failed", `There is no skill "${name}".`, { remedy });
-      }
+      if (!skill) throw refusal(`There is no skill "${name}".`, `Use one of: ${[...skills.keys()].join(", ")}.`);
       const text = file ? bundledFile(skill, file, caller) : promptOf(skill, args, caller, context.project);
       return { text: text ?? "" };
     },

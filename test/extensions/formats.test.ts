@@ -181,3 +181,17 @@ test("imports end at a cycle, at the depth and size limits, and reach outside on
     /^5.md.*4 imports deep.\n.*other\/a.md.*outside the project.*\nbigger.md.*256 KiB.$/,
   );
 });
+
+test("a project's rules are given, and one for certain paths is only named", () => {
+  const world = settingsWorld();
+  world.write(".claude/rules/style.md", "\uFEFF---\r\ndescription: x\r\n---\r\nUse tabs.\r\n");
+  world.write(".claude/rules/web/api.md", '---\npaths:\n  - "src/api/**/*.{ts,tsx}"\n---\nValidate input.');
+  symlinkSync(world.write("../private.md", "Private."), world.path(".claude/rules/link.md"));
+  const { text, notices } = projectInstructions(world.project, world.load(), ALL_SEEN, { contents: [] });
+  expect(text).toContain('<instructions file=".claude/rules/style.md">\nUse tabs.\n');
+  expect(text).toContain(
+    'Read .claude/rules/web/api.md before you work on files that match:\n- "src/api/**/*.{ts,tsx}"',
+  );
+  expect(text).not.toMatch(/Validate|Private/);
+  expect(notices).toEqual([expect.stringMatching(/link.md is left out: it leads outside/)]);
+});
