@@ -1,3 +1,4 @@
+import { Console } from "node:console";
 import { CommanderError } from "commander";
 import { describeFault, Fault } from "../core/fault.ts";
 import { statusForCode } from "./exit-status.ts";
@@ -6,6 +7,8 @@ import { program } from "./program.ts";
 
 // A reader that went away, such as `head`, is not our failure, and must not end work half-way.
 for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
+// Stdout is the command's result, and a custom tool may well call console.log.
+globalThis.console = new Console(process.stderr);
 
 function statusFor(error: unknown): number {
   if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;

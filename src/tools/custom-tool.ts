@@ -1,8 +1,8 @@
 // Tools that users write. The library publishes this shape as `Tool`: keep it small and stable.
 import * as z from "zod";
-import { Fault } from "../core/fault.ts";
 import { abortable } from "../core/waiting.ts";
 import { withImages } from "./image-file.ts";
+import { refusal } from "./refusal.ts";
 import type { Tool } from "./tool.ts";
 
 export interface CustomToolContext {
@@ -64,9 +64,10 @@ export function adaptTool(custom: CustomTool): Tool {
       const result = Result.safeParse(typeof returned === "string" ? { text: returned } : returned).data;
       const images = result?.images.map(({ base64 }) => base64) ?? [];
       if (result) return { ...withImages(result.text, images), isError: result.isError };
-      throw new Fault("tool_failed", `${name} ran, but returned neither a string nor {text}.`, {
-        remedy: "Tell the user: its code needs correcting.",
-      });
+      throw refusal(
+        `${name} ran, but returned neither a string nor {text}.`,
+        "Tell the user: its code needs correcting.",
+      );
     },
   };
 }

@@ -12,7 +12,7 @@ const MINE = `import { writeFileSync } from "node:fs";
 import * as z from "zod";
 const tool = (name: string, run: unknown) => ({ name, description: name, input: z.object({ text: z.string().default("hi") }), run });
 export const stamp = tool("Stamp", async ({ text }, { cwd }) => (writeFileSync(cwd + "/stamp", text), { text: "Stamped." }));
-export default [tool("Mute", () => {}), tool("Read", () => ""), tool("no spaces", () => "")];`;
+export default [tool("Mute", () => console.log("noise")), tool("Read", () => ""), tool("no spaces", () => "")];`;
 
 test("a project's modules load once it is trusted, and what is wrong with one costs only itself", async () => {
   const model = await startModel([
@@ -39,8 +39,8 @@ test("a project's modules load once it is trusted, and what is wrong with one co
   expect((await world.run(run)).stderr).toContain("Skipped: tools.modules");
   expect(model.requests[0].tools).not.toContain("Calculator");
 
-  const { status, stderr } = await world.run([...run, "--trust"]);
-  expect(status).toBe(0);
+  const { status, stdout, stderr } = await world.run([...run, "--trust"]);
+  expect([status, stdout]).toEqual([0, "Done.\n"]);
   for (const notice of [
     /broken.ts is left out: .*Expected/,
     /missing.js is left out/,
@@ -96,4 +96,23 @@ test("the calculator keeps the usual precedence, and refuses what is no expressi
   for (const expression of ["", "1 +", "(1", "1 2", "1/0", "constructor", "sqrt 4"]) {
     expect(() => calculator.run({ expression }), expression).toThrow();
   }
+});
+
+test("a daemon keeps a module's state until it, or a file that it imports, changes", async () => {
+  const model = await startModel(({ step, results }) =>
+    step === 0 ? callsAll(["ts", {}], ["mts", {}]) : says(results.join()),
+  );
+  const kinds = ["ts", "mts"];
+  const world = createWorld({ model });
+  const setWord = (word: string) => kinds.map((kind) => world.write(`word.${kind}`, `export const word = "${word}";`));
+  const source = (kind: string) => `import { word } from "./word.${kind}";
+    let calls = 0;
+    export default { name: "${kind}", description: "Counts.", input: { type: "object" }, run: () => word + ++calls };`;
+  world.setSettings({ tools: { modules: kinds.map((kind) => world.write(`tool.${kind}`, source(kind))) } });
+  setWord("old");
+  await world.run(["start", "--detach"]);
+  const answer = async () => (await world.run(["run", "--mode", "bypass", "Work"])).stdout;
+  expect([await answer(), await answer()]).toEqual(["old1,old1\n", "old2,old2\n"]);
+  setWord("new");
+  expect(await answer()).toBe("new1,new1\n");
 });
