@@ -1,9 +1,10 @@
 import { isIP } from "node:net";
+import type { ConnectionOptions } from "node:tls";
 import type { RedisOptions } from "ioredis";
 import { Fault } from "../core/fault.ts";
 
 export interface Address {
-  options: Pick<RedisOptions, "host" | "port" | "username" | "password" | "db" | "tls">;
+  options: Pick<RedisOptions, "host" | "port" | "username" | "password" | "db"> & { tls?: ConnectionOptions };
   /** The URL without its user and password. */
   shown: string;
   /** The password in each of its spellings. */

@@ -61,14 +61,23 @@ for _, job in ipairs(ARGV) do
 end`;
 
 const FORGET = `
-for _, job in ipairs(ARGV) do
-  redis.call("HDEL", wanted, job)
-  redis.call("HDEL", leases, job)
-  redis.call("HDEL", packs, "to:" .. job, "from:" .. job)
-end`;
+local job = ARGV[1]
+redis.call("HDEL", wanted, job)
+redis.call("HDEL", leases, job)
+redis.call("HDEL", packs, "to:" .. job, "from:" .. job)`;
 
 /** Names a pack: of a batch's code, of what one job starts from, or of what it made. */
 export type PackName = `${"code" | "to" | "from"}:${string}`;
+
+export interface Begun {
+  lease: number;
+  /** Another worker began it before. */
+  isAgain: boolean;
+  /** The rest is still to be parsed. */
+  rules: Pick<Rules, "run">;
+  /** A fault, as JSON. */
+  halt: string | null;
+}
 
 export interface Letter {
   id: string;
@@ -97,9 +106,12 @@ export class Board {
     return this.redis.eval(source, KEYS.length, ...this.keys, ...args) as Promise<Reply>;
   }
 
-  /** Null when the job is no longer wanted. */
-  begin(job: string): Promise<[lease: number, earlier: number, rules: string, halt: string | null] | null> {
-    return this.run(BEGIN, job);
+  /** Nothing when the job is no longer wanted. */
+  async begin(job: string): Promise<Begun | undefined> {
+    const reply = await this.run<[number, number, string, string | null] | null>(BEGIN, job);
+    if (!reply) return undefined;
+    const [lease, earlier, rules, halt] = reply;
+    return { lease, isAgain: earlier > 0, rules: JSON.parse(rules), halt };
   }
 
   /** False when the lease has passed to another, and nothing was taken. */

@@ -1,7 +1,11 @@
 import { once } from "node:events";
+import { readFile } from "node:fs/promises";
+import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { rootCertificates } from "node:tls";
 import { Redis } from "ioredis";
 import { Fault, rootCauseOf } from "../core/fault.ts";
+import type { ClientContext } from "../settings/client-context.ts";
 import { parseAddress } from "./address.ts";
 
 /** BullMQ's name for the one queue. A Redis database holds one pool of workers. */
@@ -12,11 +16,19 @@ export const NUDGES = "runtime:nudges";
 export const PARTING_MS = 5000;
 const CONNECT_MS = 5000;
 
+/** Node reads this variable once, as it starts, but a daemon must heed its client's. */
+async function authoritiesOf({ env, project }: ClientContext): Promise<string[] | undefined> {
+  const file = env.NODE_EXTRA_CA_CERTS;
+  if (!file || file === process.env.NODE_EXTRA_CA_CERTS) return undefined;
+  return [...rootCertificates, await readFile(resolve(project, file), "utf8").catch(() => "")];
+}
+
 /** Fails quickly at first. Once it has connected, it reconnects for ever, and commands wait for that. */
-export async function connect(url: string, report: (text: string) => void): Promise<Redis> {
+export async function connect(url: string, client: ClientContext, report: (text: string) => void): Promise<Redis> {
   const { options, shown } = parseAddress(url);
   const redis = new Redis({
     ...options,
+    tls: options.tls && { ...options.tls, ca: await authoritiesOf(client) },
     maxRetriesPerRequest: null,
     retryStrategy: (tries) => Math.min(tries * 100, 2000),
   });

@@ -5,7 +5,7 @@ import { TaskResult } from "../journal/batch-records.ts";
 import { JournalEvent, StoredFault } from "../journal/records.ts";
 
 /** Changes whenever the meaning of anything here does. */
-export const FORMAT = 1;
+export const FORMAT = 2;
 
 const MIB = 1024 * 1024;
 export const LIMITS = { code: 256 * MIB, work: 32 * MIB, transcript: 64 * MIB };
@@ -32,12 +32,14 @@ export const Line = z.object({
 });
 export type Line = z.infer<typeof Line>;
 
-/** A commit, and how to get it: from `remote` as far as that has it, and the rest from a pack in the queue. */
+/** Commits that a remote has. A worker's credentials may reach more than the submitter's, hence the `proof`. */
+export const Origin = z.object({ url: Remote, commits: z.tuple([Commit], Commit), proof: z.string() });
+export type Origin = z.infer<typeof Origin>;
+
+/** A commit, and how to get it: from `origin` as far as that has it, and the rest from a pack in the queue. */
 export const Code = z.object({
-  /** Names the worker's clone. */
-  repository: z.string().regex(/^[0-9a-f]{16}$/),
   head: Commit,
-  remote: z.object({ url: Remote, commits: z.array(Commit) }).optional(),
+  origin: Origin.optional(),
   /** Where the history of a shallow clone ends. */
   shallow: z.array(Commit),
 });
@@ -119,5 +121,5 @@ export function parsed<T>(schema: z.ZodType<T>, value: unknown, what: string): T
   });
 }
 
-export const packOf = ({ head, remote }: Code): `code:${string}` =>
-  `code:${[head, ...(remote?.commits ?? [])].join("-")}`;
+export const packOf = ({ head, origin }: Code): `code:${string}` =>
+  `code:${[head, ...(origin?.commits ?? [])].join("-")}`;

@@ -40,3 +40,22 @@ export function unpack(repository: Repository, home: string, bytes: Buffer, what
 
 export const hasCommit = async (repository: Repository, commit: string): Promise<boolean> =>
   (await repository.attempt(["cat-file", "-t", commit])).stdout === "commit\n";
+
+/**
+ * A hash of the id of every object in these commits and their history. A commit's id is often public, but only someone
+ * who holds all of that can list it.
+ */
+export function proofOf(repository: Repository, commits: readonly string[]): Promise<string> {
+  // A partial clone knows the ids of the files that it has not fetched, and prints them after a question mark.
+  const list = ["--no-replace-objects", "rev-list", "--objects", "--no-object-names", "--missing=print", "--stdin"];
+  return repository.git(list, {
+    stdin: commits.map((commit) => `${commit}^{commit}\n`).join(""),
+    through: ["bash", "-o", "pipefail", "-c", `"$@" | tr -d '?' | sort | git hash-object --stdin`, "proof"],
+  });
+}
+
+/** The arguments that make an empty repository which can hold this commit. */
+export const initFor = (commit: string): string[] => [
+  ...["init", "--quiet", "--template="],
+  `--object-format=${commit.length === 40 ? "sha1" : "sha256"}`,
+];

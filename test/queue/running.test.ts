@@ -1,11 +1,9 @@
-import { spawn } from "node:child_process";
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { write } from "../batch/obedient.ts";
 import { gate } from "../support/gates.ts";
 import { until } from "../support/world.ts";
-import { freePort } from "./redis.ts";
 import { heldAt, lacksRedis, queueWorld, stepsOf } from "./support.ts";
 
 describe.skipIf(lacksRedis)("a batch on a queue", () => {
@@ -120,49 +118,5 @@ describe.skipIf(lacksRedis)("a batch on a queue", () => {
     const { a } = world.byId();
     expect(a).toMatchObject({ changedFiles: ["log.txt"], branch: expect.stringMatching(/\/a$/) });
     expect(world.git("show", `${a.branch}:log.txt`)).toBe("one\ntwo");
-  });
-
-  test("fetches what the remote has, and falls back to the queue for a worker that cannot reach it", async () => {
-    const world = await queueWorld([{ id: "a", prompt: "$ cat README.md new.txt > all.txt" }]);
-    const port = await freePort();
-    world.git("clone", "-q", "--bare", ".", "../remote.git");
-    const program = join(world.git("--exec-path"), "git-daemon");
-    const options = ["--verbose", "--export-all", "--listen=127.0.0.1", `--port=${port}`, `--base-path=${world.root}`];
-    const daemon = spawn(program, options, { env: world.env });
-    onTestFinished(() => void daemon.kill());
-    let log = "";
-    daemon.stderr.on("data", (text) => {
-      log += text;
-    });
-    await until(() => log.includes("Ready"));
-    world.git("remote", "add", "origin", `git://127.0.0.1:${port}/remote.git`);
-    world.git("fetch", "-q");
-    await world.worker();
-    const run = async (text: string) => {
-      world.write("new.txt", text);
-      world.git("add", "-A");
-      world.git("commit", "-qm", "Not pushed");
-      expect((await world.batch("--fresh")).status).toBe(0);
-      expect(world.git("show", `${world.byId().a.branch}:all.txt`)).toBe(`Hello\n${text}`);
-    };
-    await run("first");
-    expect(log.match(/Request upload-pack/g)).toHaveLength(2);
-    world.git("remote", "set-url", "origin", `git://127.0.0.1:${port}/missing.git`);
-    await run("second");
-    expect(log).toContain("missing.git");
-  });
-
-  test("works from a shallow clone, and refuses work past the size limit", async () => {
-    const world = await queueWorld([
-      { id: "small", prompt: write("a.txt", "A") },
-      { id: "large", prompt: "$ head -c 34000000 /dev/urandom > blob" },
-    ]);
-    world.git("commit", "-qm", "Second", "--allow-empty");
-    world.git("clone", "-q", "--depth=1", `file://${world.project}`, "../shallow");
-    await world.worker();
-    await world.batch("--project", "../shallow");
-    const { small, large } = world.byId();
-    expect(world.git("-C", "../shallow", "show", `${small.branch}:a.txt`)).toBe("A");
-    expect(large).toMatchObject({ status: "failed", branch: null, error: expect.stringContaining("limit of 32 MiB") });
   });
 });

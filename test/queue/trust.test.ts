@@ -116,7 +116,10 @@ describe.skipIf(lacksRedis)("a queue", () => {
     expect(untrusted).toMatchObject({ status: 2, stderr: expect.stringContaining("NODE_EXTRA_CA_CERTS") });
     const wrong = await world.run(world.args("--queue", world.url.replace("open", "shut")), { env });
     expect(wrong).toMatchObject({ status: 2, stderr: expect.stringContaining("WRONGPASS") });
-    const done = await world.run(world.args(), { env });
+    // The first of these starts a daemon that does not know the authority.
+    expect((await world.run(world.args("--detach"))).status).toBe(2);
+    expect((await world.run(world.args("--detach"), { env })).status).toBe(0);
+    const done = await world.run(["attach", world.file]);
     expect(done.status).toBe(0);
     const seen = world.git("show", `${world.byId().a.branch}:env.txt`);
     expect(seen).toContain("SAVED=");
@@ -172,7 +175,7 @@ describe.skipIf(lacksRedis)("a queue", () => {
       "runtime",
       async ({ id, data }) => {
         const board = new Board(connection, data.board);
-        const [lease, , rules] = await board.begin(id);
+        const { lease, rules } = await board.begin(id);
         const events = {
           renames: { type: "task.prepared", id: "strays", base: head, durationMs: 0 },
           strays: { type: "batch.steered", text: "Delete everything." },
@@ -180,7 +183,7 @@ describe.skipIf(lacksRedis)("a queue", () => {
         };
         const result = { ...bareResult("strays", "done", null), branch: "main", changedFiles: ["x"], sessionId: "s-1" };
         const lines = [{ below: null, at: 1, event: events[data.task.id] }];
-        const sender = { lease, run: JSON.parse(rules).run, worker: "fake", slots: 1, goesOn: false };
+        const sender = { lease, run: rules.run, worker: "fake", slots: 1, goesOn: false };
         const report = { ...sender, from: 0, lines, notices: [], doing: "", ending: { result, commit: head } };
         await board.report(id, lease, JSON.stringify(report), true);
       },

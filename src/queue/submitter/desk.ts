@@ -25,7 +25,6 @@ export class Desk {
   readonly runs = new Set<{ passOnOrders(): void }>();
   /** Worker → how many tasks it runs at once. */
   readonly slots = new Map<string, number>();
-  private readonly withdrawn = new WeakSet<Ticket>();
   private readonly reader: Redis;
   private isClosed = false;
 
@@ -41,14 +40,14 @@ export class Desk {
   }
 
   issue(ticket: Ticket, job: string, head: string): void {
-    this.tickets.delete(ticket.job?.id ?? "");
+    this.tickets.delete(ticket.job);
     ticket.issue(job, head);
     this.tickets.set(job, ticket);
   }
 
   async submit(ticket: Ticket, job: Job, orders: Orders, pack?: Buffer): Promise<void> {
     const { board, queue } = this;
-    const jobId = ticket.job?.id ?? "";
+    const jobId = ticket.job;
     await this.rules.crew.journal.written();
     await Promise.all([pack && board.putPack(`to:${jobId}`, pack), board.want(jobId, orders)]);
     await queue.add("task", job, { jobId });
@@ -57,14 +56,13 @@ export class Desk {
 
   /** A job that no worker has is gone at once. One that runs is stopped, and makes a last report. */
   withdraw(ticket: Ticket): void {
-    const job = ticket.job?.id ?? "";
-    this.withdrawn.add(ticket);
+    const { job } = ticket;
+    ticket.isWithdrawn = true;
     for (const step of [this.board.withdraw(job), this.queue.remove(job)]) step.catch(() => {});
   }
 
   /** Call it once the journal has the task's end. */
-  async done(ticket: Ticket, letter?: string): Promise<void> {
-    const job = ticket.job?.id ?? "";
+  async done({ job }: Ticket, letter?: string): Promise<void> {
     this.tickets.delete(job);
     await Promise.all([this.board.forget(job), this.board.discard(letter ? [letter] : [])]);
   }
@@ -72,7 +70,7 @@ export class Desk {
   /** Finds the jobs that Redis has lost, and stops those that no task waits for. */
   async audit(): Promise<void> {
     const { board, tickets } = this;
-    const due = [...tickets].filter(([, ticket]) => ticket.isSent && !ticket.isOver && !this.withdrawn.has(ticket));
+    const due = [...tickets].filter(([, ticket]) => ticket.isSent && !ticket.isOver && !ticket.isWithdrawn);
     for (let at = 0; at < due.length; at += JOBS_PER_AUDIT) {
       await board.audit(due.slice(at, at + JOBS_PER_AUDIT).map(([job]) => job));
     }

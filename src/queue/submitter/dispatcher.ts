@@ -30,7 +30,9 @@ export const openDispatcher: OpenDispatch = async (rules, spec, todo, placement)
     return isSame && entry.progress?.isQueued && entry.started.checkout === placement.checkoutOf(task) ? [entry] : [];
   });
   const tickets = await Ticket.recall(rules, left);
-  const redis = await connect(spec.queue ?? "", (text) => crew.tell(crew.id, { type: "notice", text }));
+  const redis = await connect(spec.queue ?? "", crew.setup.loaded.context, (text) =>
+    crew.tell(crew.id, { type: "notice", text }),
+  );
   const desk = new Desk(rules, redis);
   const dispatcher = new Dispatcher(desk, spec, placement, tickets);
   try {
@@ -70,7 +72,7 @@ class Dispatcher implements Dispatch {
     left: readonly Ticket[],
   ) {
     this.left = new Map(left.map((ticket) => [ticket.taskId, ticket]));
-    for (const ticket of left) if (ticket.job) desk.tickets.set(ticket.job.id, ticket);
+    for (const ticket of left) if (ticket.job) desk.tickets.set(ticket.job, ticket);
   }
 
   get width(): number {

@@ -1,25 +1,26 @@
-// One task that a worker runs: hands it to the queue, and makes what comes back the task's own branch and result.
+// One task that a worker runs: hands it to the queue, as often as it takes, and journals how it ended.
 import { relative } from "node:path";
 import type { Run } from "../../batch/dispatch.ts";
 import type { Entry } from "../../batch/ledger.ts";
-import { bareResult, isSuccess, remarkOnChanges } from "../../batch/result.ts";
 import type { Task } from "../../batch/task.ts";
-import { endingFor, type Inheritance, type TaskEnd } from "../../batch/task-run.ts";
+import type { Inheritance, TaskEnd } from "../../batch/task-run.ts";
 import { Fault, type FaultData } from "../../core/fault.ts";
 import { randomId } from "../../core/ids.ts";
 import { below } from "../../core/paths.ts";
-import { NO_USAGE } from "../../core/usage.ts";
 import { abortable } from "../../core/waiting.ts";
 import type { Activity } from "../../orchestrator/events.ts";
 import { type Code, type Ending, FORMAT, type Job, LIMITS, type Orders, tooLarge } from "../messages.ts";
-import { hasCommit, pack, unpack } from "../packs.ts";
+import { hasCommit, pack } from "../packs.ts";
 import type { Desk } from "./desk.ts";
+import { endingOf, takeIn } from "./intake.ts";
 import type { Shipping } from "./shipping.ts";
 import type { Ticket } from "./ticket.ts";
 
 /** How long a worker has to stop a task and hand in what it did. */
 const STOP_MS = 15_000;
 const MAX_CODE_RETRIES = 3;
+
+const stopped = (end: Ending): Ending => ({ ...end, result: { ...end.result, status: "stopped" } });
 
 export class RemoteRun implements Run {
   readonly agent = undefined;
@@ -60,9 +61,9 @@ export class RemoteRun implements Run {
       return end;
     } catch (error) {
       // The job and its letters stay in Redis, for the next run.
-      const end = this.endingOf(error);
-      await this.record({ ...end, result: { ...end.result, status: "stopped" } });
-      return { ...end, result: { ...end.result, status: "stopped" } };
+      const end = stopped(endingOf(desk, ticket, error));
+      await this.record(end);
+      return end;
     } finally {
       desk.runs.delete(this);
       clearTimeout(this.timer);
@@ -95,7 +96,7 @@ export class RemoteRun implements Run {
     const { orders, ticket } = this;
     if (!ticket.job || JSON.stringify(orders) === this.ordersSent) return;
     this.ordersSent = JSON.stringify(orders);
-    this.desk.board.order(ticket.job.id, orders).catch(() => {});
+    this.desk.board.order(ticket.job, orders).catch(() => {});
   }
 
   private async follow(inheritance: Inheritance): Promise<Ending & { letter?: string }> {
@@ -106,21 +107,20 @@ export class RemoteRun implements Run {
     for (let retries = 0; ; await this.send(inheritance)) {
       const fate = await ticket.fate.promise;
       if (fate !== "gone") {
-        if ("fault" in fate) return this.endingOf(fate.fault);
-        const { letter, report } = fate;
-        const { lacksCode, result } = report.ending as Ending;
-        const isRetried = lacksCode && retries++ < MAX_CODE_RETRIES;
+        if ("fault" in fate) return endingOf(desk, ticket, fate.fault);
+        const { letter, ending, run } = fate;
+        const isRetried = ending.lacksCode && retries++ < MAX_CODE_RETRIES;
         if (isRetried) await this.shipping.sendAgain(this.code);
-        const end = await this.receive(report.ending as Ending);
+        const end = await takeIn(desk, ticket, this.shipping.repository, ending);
         if (!end) continue;
         // What stopped it in an earlier run, such as that run's budget, may no longer hold.
-        const isStale = result.status === "stopped" && report.run !== desk.run;
+        const isStale = ending.result.status === "stopped" && run !== desk.run;
         if (!isRetried && !isStale) return { ...end, letter };
-        await this.record({ ...end, result: { ...end.result, status: "stopped" } });
+        await this.record(stopped(end));
         ticket.unfinished = end.commit ?? ticket.unfinished;
         await desk.board.discard([letter]);
       }
-      if (this.stoppedBy) return this.endingOf(this.stoppedBy);
+      if (this.stoppedBy) return endingOf(desk, ticket, this.stoppedBy);
     }
   }
 
@@ -129,7 +129,7 @@ export class RemoteRun implements Run {
     const { crew } = desk.rules;
     const { repository } = shipping;
     return desk.inTurn(async () => {
-      if (ticket.job) await desk.board.forget(ticket.job.id);
+      if (ticket.job) await desk.board.forget(ticket.job);
       desk.issue(ticket, `j${randomId()}${randomId()}`, repository.head);
       if (this.stoppedBy) return ticket.settle("gone");
       this.code = shipping.ready();
@@ -155,63 +155,6 @@ export class RemoteRun implements Run {
       await desk.submit(ticket, job, this.orders, bytes || undefined);
       if (this.stoppedBy) desk.withdraw(ticket);
     });
-  }
-
-  /** Takes in the worker's commit. Of its result, only what git and the journal cannot say is believed. */
-  private async receive({ result: told, commit, cause, fault }: Ending): Promise<Ending | undefined> {
-    const { desk, ticket, entry } = this;
-    const { crew, workshop } = desk.rules;
-    const { repository } = this.shipping;
-    const { status, answer, error, attempts, denials, keptWorktree, durationMs } = told;
-    const result = {
-      ...this.resultOf(status === "skipped" ? "failed" : status, error),
-      answer,
-      attempts,
-      denials,
-      keptWorktree,
-    };
-    result.durationMs += durationMs;
-    // A later run finds a success by its agent.
-    if (isSuccess(status)) result.sessionId = entry.started.agentId;
-    const { base } = entry;
-    if (commit === undefined || base === undefined) return { result, cause, fault };
-    const bytes = await desk.board.pack(`from:${ticket.job?.id}`);
-    return desk.inTurn(async () => {
-      try {
-        if (bytes) await unpack(repository, crew.services.home, bytes, "work");
-        // From any other base, the diff that a reviewer is shown could hide part of the change.
-        const isBaseSound = base === ticket.job?.head || entry.started.after?.length || entry.followsLanded;
-        const isWhole = await hasCommit(repository, commit);
-        if (!isWhole && !bytes) return undefined;
-        if (!isWhole)
-          throw new Fault("queue_failed", "The worker's pack lacks its commit.", { remedy: "Check that worker." });
-        if (status === "stopped") return { result, cause, fault, commit };
-        Object.assign(
-          result,
-          await workshop.branch(repository, entry.started, isBaseSound ? base : (ticket.job?.head ?? base), commit),
-        );
-      } catch (error) {
-        return this.endingOf(error);
-      }
-      remarkOnChanges(result, !keptWorktree);
-      return { result, cause, fault, commit };
-    });
-  }
-
-  private resultOf(status: Ending["result"]["status"], error: string | null): Ending["result"] {
-    const { started, progress } = this.entry;
-    const state = this.desk.rules.crew.history.agents.get(started.agentId);
-    return {
-      ...bareResult(started.id, status, error),
-      usage: state?.usage ?? NO_USAGE,
-      durationMs: progress?.durationMs ?? 0,
-      sessionId: state ? started.agentId : null,
-    };
-  }
-
-  private endingOf(error: unknown): Ending {
-    const { status, error: text, cause, fault } = endingFor(error);
-    return { result: this.resultOf(status, text), cause, fault };
   }
 
   private async record({ result, cause, commit }: Ending): Promise<void> {

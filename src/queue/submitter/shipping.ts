@@ -1,12 +1,10 @@
 // Gets a repository's commit to the workers: by its remote where that has it, and through the queue where not.
 import { readFile } from "node:fs/promises";
-import { hostname } from "node:os";
 import { join } from "node:path";
 import type { Repository } from "../../batch/git/repository.ts";
-import { hashOf } from "../../core/text.ts";
 import type { Board } from "../board.ts";
-import { type Code, LIMITS, packOf, Remote, tooLarge } from "../messages.ts";
-import { pack } from "../packs.ts";
+import { type Code, LIMITS, type Origin, packOf, Remote, tooLarge } from "../messages.ts";
+import { pack, proofOf } from "../packs.ts";
 
 export class Shipping {
   private code?: Promise<Code>;
@@ -37,13 +35,12 @@ export class Shipping {
     const { repository } = this;
     const { head, checkout, gitFolder } = repository;
     const shallow = wordsOf(await readFile(join(gitFolder, "shallow"), "utf8").catch(() => ""));
-    const remote = this.usesRemote && shallow.length === 0 ? await this.remote() : undefined;
-    const name = hashOf(JSON.stringify([remote?.url ?? [hostname(), gitFolder], shallow])).slice(0, 16);
-    const code = { repository: name, head, remote, shallow };
+    const origin = this.usesRemote && shallow.length === 0 ? await this.origin() : undefined;
+    const code = { head, origin, shallow };
     if (await this.board.hasPack(packOf(code))) return code;
     const bytes = await pack(repository, this.home, {
       commits: [head],
-      known: remote?.commits ?? [],
+      known: origin?.commits ?? [],
       maxBytes: LIMITS.code,
     });
     if (!bytes) {
@@ -55,7 +52,7 @@ export class Shipping {
   }
 
   /** The remote, and the latest commits of our history that it is known to have. */
-  private async remote(): Promise<Code["remote"]> {
+  private async origin(): Promise<Origin | undefined> {
     const { repository } = this;
     const names = wordsOf(await repository.git(["remote"]));
     const name = names.includes("origin") ? "origin" : names[0];
@@ -67,8 +64,9 @@ export class Shipping {
       await repository.git(["rev-list", "--boundary", repository.head, "--not", `--remotes=${name}`]),
     );
     const shared = unpushed.filter((line) => line.startsWith("-")).map((line) => line.slice(1));
-    if (unpushed.length === 0) return { url, commits: [repository.head] };
-    return shared.length > 0 ? { url, commits: shared } : undefined;
+    const [first, ...rest] = unpushed.length === 0 ? [repository.head] : shared;
+    if (first === undefined) return undefined;
+    return { url, commits: [first, ...rest], proof: await proofOf(repository, [first, ...rest]) };
   }
 }
 

@@ -6,17 +6,20 @@ import { deferred } from "../../core/waiting.ts";
 import { journalFile } from "../../journal/format.ts";
 import { scanJournal } from "../../journal/scan.ts";
 import { lineOf, recordLine, travels } from "../lines.ts";
-import type { Line, Report } from "../messages.ts";
+import type { Ending, Line, Report } from "../messages.ts";
 
 /** How a job ended: with a worker's last report, with a report that makes no sense, or with none. */
-export type Fate = { letter: string; report: Report } | { fault: Fault } | "gone";
+export type Fate = { letter: string; ending: Ending; run: string } | { fault: Fault } | "gone";
 
 export class Ticket {
-  job?: { id: string; head: string };
+  /** Its latest job, and the batch's commit when that was sent. Empty until it has had one. */
+  job = "";
+  head = "";
   /** Whether Redis should have the job by now. */
   isSent = false;
   fate = deferred<Fate>();
   isOver = false;
+  isWithdrawn = false;
   /** The start of its job that counts, and how many of that one's lines the journal has. */
   lease?: number;
   private heard = 0;
@@ -92,7 +95,7 @@ export class Ticket {
       this.heard++;
     }
     this.doing = `${report.doing} (${report.worker})`;
-    if (report.ending) this.settle({ letter, report });
+    if (report.ending) this.settle({ letter, ending: report.ending, run: report.run });
     return report.ending !== undefined;
   }
 
@@ -103,7 +106,7 @@ export class Ticket {
       // A new agent, since the old one's transcript stays, and with it what it spent. The round and so the branch stay too.
       const again = { ...started, at: Date.now(), agentId: `${crew.id}.${ledger.agentCount + 1}` };
       crew.record(crew.id, again);
-      this.note({ type: "task.queued", id: this.taskId, job: this.job.id, head: this.job.head });
+      this.note({ type: "task.queued", id: this.taskId, job: this.job, head: this.head });
       this.lines = [];
     }
     const waits = this.issuedAt === undefined ? undefined : { worker: Date.now() - this.issuedAt };
@@ -119,7 +122,7 @@ export class Ticket {
   private recall(line: Line): void {
     const { event } = line;
     if (event.type === "task.queued") {
-      Object.assign(this, { job: { id: event.job, head: event.head }, isSent: true, lease: undefined, heard: 0 });
+      Object.assign(this, { job: event.job, head: event.head, isSent: true, lease: undefined, heard: 0 });
     } else if (event.type === "task.taken")
       Object.assign(this, { lease: event.lease, heard: 0, unfinished: undefined });
     else if (event.type === "task.ended") this.unfinished = event.commit ?? this.unfinished;

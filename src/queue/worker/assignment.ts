@@ -1,11 +1,12 @@
 // One job on a worker: a crew of its own around the same TaskRun that a local batch uses.
 import { rm } from "node:fs/promises";
+import { hostname } from "node:os";
 import { join } from "node:path";
 import type { Worktree } from "../../batch/git/worktree.ts";
 import { type Entry, Ledger, type Progress } from "../../batch/ledger.ts";
 import { describe } from "../../batch/progress.ts";
 import { bareResult } from "../../batch/result.ts";
-import { endingFor, TaskRun } from "../../batch/task-run.ts";
+import { endingFor, type TaskEnd, TaskRun } from "../../batch/task-run.ts";
 import { Workshop } from "../../batch/workshop.ts";
 import { compileAnswerSchema } from "../../core/answer-schema.ts";
 import { Fault, type FaultData } from "../../core/fault.ts";
@@ -15,30 +16,16 @@ import { deferred } from "../../core/waiting.ts";
 import { journalFile } from "../../journal/format.ts";
 import { Crew } from "../../orchestrator/crew.ts";
 import type { HostEvent } from "../../orchestrator/events.ts";
-import type { Services } from "../../orchestrator/services.ts";
-import type { LoadedSettings } from "../../settings/load.ts";
-import type { Mode } from "../../settings/schema.ts";
 import type { Board } from "../board.ts";
 import { lineOf, travels } from "../lines.ts";
 import { type Ending, type Job, LIMITS, type Orders, type Rules, tooLarge } from "../messages.ts";
 import { pack, unpack } from "../packs.ts";
 import { narrowed } from "../rights.ts";
 import { SharedBudget } from "../shared-budget.ts";
-import type { Clones } from "./clones.ts";
+import { keepClone } from "./clones.ts";
 import { replay, tellOfMove } from "./going-on.ts";
 import type { Outbox } from "./outbox.ts";
-
-/** What a worker brings to every job. */
-export interface Post {
-  id: string;
-  /** Starts the id of each of its crews, and so the names of their journals and worktrees. */
-  prefix: string;
-  services: Services;
-  loaded: LoadedSettings;
-  mode: Mode;
-  hasSandbox: boolean;
-  clones: Clones;
-}
+import type { Post } from "./post.ts";
 
 const NO_ORDERS: Orders = { isPaused: false, messages: [] };
 
@@ -89,7 +76,7 @@ export class Assignment {
   async carryOut(): Promise<Outcome> {
     const { post, board, job } = this;
     const { task } = job;
-    if ((task.setup ?? task.verify) !== undefined && post.mode !== "bypass" && !post.hasSandbox) {
+    if ((task.setup ?? task.verify) !== undefined && !post.runsCommands) {
       throw new Fault("queue_failed", "The worker has no sandbox in which to run the task's setup or check.", {
         remedy: "Install bubblewrap there, or start it with --mode bypass if its machine is disposable.",
       });
@@ -164,23 +151,32 @@ export class Assignment {
     this.follow(...this.orders);
     const end = await run.run({ commits: async () => given, answers: () => job.answers });
     this.run = undefined;
+    return this.packUp(end, entry, progress, worktree, [job.code.head, ...given]);
+  }
 
+  /** Adds the task's commit to its end, with all of it that the submitter does not have in `known`. */
+  private async packUp(
+    end: TaskEnd,
+    entry: Entry,
+    progress: Progress,
+    worktree: Worktree,
+    known: string[],
+  ): Promise<Outcome> {
+    const { repository } = worktree;
+    const { status, keptWorktree, branch } = end.result;
     const { base } = entry;
-    const commit = end.result.status === "stopped" && base ? await saveUnfinished(worktree, progress) : entry.commit;
-    if (!end.result.keptWorktree) await worktree.remove();
-    const known = [job.code.head, ...given];
-    if (!commit || !base || known.includes(commit)) return { ...end, commit: commit ?? job.unfinished?.commit };
-    const packed = await pack(worktree.repository, post.services.home, {
-      commits: [commit, base],
-      known,
-      maxBytes: LIMITS.work,
-    });
-    const { branch } = end.result;
+    const commit = status === "stopped" && base ? await saveUnfinished(worktree, progress) : entry.commit;
+    if (keptWorktree) keepClone(repository.checkout);
+    else await worktree.remove();
+    if (!commit || !base || known.includes(commit)) return { ...end, commit: commit ?? this.job.unfinished?.commit };
+    const wanted = { commits: [commit, base], known, maxBytes: LIMITS.work };
+    const packed = await pack(repository, this.post.services.home, wanted);
     if (!packed) {
-      const place = `${branch ?? commit} in ${worktree.repository.gitFolder}`;
+      keepClone(repository.checkout);
+      const place = `${branch ?? commit} in ${hostname()}:${repository.checkout}`;
       throw tooLarge("Its work", LIMITS.work, `Have git ignore what it builds. The worker has kept it as ${place}.`);
     }
-    if (branch) await worktree.repository.attempt(["update-ref", "-d", `refs/heads/${branch}`]);
+    if (branch) await repository.attempt(["update-ref", "-d", `refs/heads/${branch}`]);
     return { ...end, commit, pack: packed };
   }
 

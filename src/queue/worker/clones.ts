@@ -1,83 +1,91 @@
-// A worker's cached clones, and in each a checkout of every commit that a batch is working from.
-import { existsSync, readdirSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+// Each batch gets a clone of its own on a worker, since its commands can read every object in it.
+import { existsSync, mkdirSync, mkdtempSync, readdirSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import pLimit, { type LimitFunction } from "p-limit";
 import { type GitHost, Repository } from "../../batch/git/repository.ts";
-import { Worktree } from "../../batch/git/worktree.ts";
 import { Fault } from "../../core/fault.ts";
 import { ensureStateFolder } from "../../state/folders.ts";
 import type { Board } from "../board.ts";
 import { type Code, packOf } from "../messages.ts";
-import { unpack } from "../packs.ts";
+import { initFor, unpack } from "../packs.ts";
+import type { Mirrors } from "./mirrors.ts";
 
-interface Checkout {
-  made: Promise<Worktree>;
+/** Batches may take turns on a worker, and none should pay for a new clone at each turn. */
+const MAX_IDLE_CLONES = 3;
+
+/** The job would choose what a filter such as Git LFS fetches with the worker's credentials, and what it stored would stay here. */
+const NO_FILTERS = "* -filter\n";
+
+const keptMark = (checkout: string): string => join(checkout, ".git", "runtime-kept");
+
+/** For a clone that holds work which did not reach the submitter. */
+export const keepClone = (checkout: string): void => writeFileSync(keptMark(checkout), "");
+
+interface Clone {
+  repository: Repository;
+  filled: Promise<void>;
   users: number;
 }
 
 export class Clones {
   private readonly folder: string;
-  private readonly checkouts = new Map<string, Checkout>();
-  private readonly turns = new Map<string, LimitFunction>();
+  /** By batch and code, the latest used last. */
+  private readonly clones = new Map<string, Clone>();
 
   /** `folder` is this process's alone. */
   constructor(
     folder: string,
     private readonly home: string,
     private readonly host: GitHost,
+    private readonly mirrors: Mirrors,
   ) {
     this.folder = realpathSync(ensureStateFolder(folder));
-    // A kill may have left a checkout half made.
-    rmSync(join(this.folder, "checkouts"), { recursive: true, force: true });
+    for (const path of readdirSync(this.folder).map((name) => join(this.folder, name))) {
+      if (!existsSync(keptMark(path))) rmSync(path, { recursive: true, force: true });
+    }
   }
 
-  /** The checkout of a batch's commit, which stays until `release`. */
+  /** A checkout of a batch's commit, which stays until `release`. */
   async open(code: Code, board: Board): Promise<{ path: string; release(): void }> {
-    const name = `${code.repository}-${code.head}`;
-    const turn = this.turns.get(code.repository) ?? pLimit(1);
-    this.turns.set(code.repository, turn);
-    const checkout = this.checkouts.get(name) ?? { made: turn(() => this.make(code, board, name)), users: 0 };
-    this.checkouts.set(name, checkout);
-    checkout.users++;
-    const release = (): void => void checkout.users--;
+    const key = JSON.stringify([board.name, code]);
+    const clone = this.clones.get(key) ?? this.make(code, board);
+    this.clones.delete(key);
+    this.clones.set(key, clone);
+    clone.users++;
+    const idle = [...this.clones].filter(([, { users }]) => users === 0);
+    for (const [other, each] of idle.slice(0, -MAX_IDLE_CLONES)) this.remove(other, each);
     try {
-      return { path: (await checkout.made).path, release };
+      await clone.filled;
     } catch (error) {
-      if (this.checkouts.get(name) === checkout) this.checkouts.delete(name);
+      this.remove(key, clone);
       throw error;
     }
+    return { path: clone.repository.checkout, release: () => void clone.users-- };
   }
 
-  private async make(code: Code, board: Board, name: string): Promise<Worktree> {
-    for (const [other, { made, users }] of this.checkouts) {
-      if (users === 0 && other.startsWith(code.repository) && this.checkouts.delete(other)) await (await made).remove();
-    }
-    const clone = new Repository(ensureStateFolder(join(this.folder, "clones", code.repository)), this.host);
-    clone.gitFolder = clone.checkout;
-    if (!existsSync(join(clone.checkout, "refs/heads/cached", code.head))) await this.fill(clone, code, board);
-    await clone.changeWorktrees(() => clone.git(["worktree", "prune"]));
-    const checkout = new Worktree(clone, ensureStateFolder(join(this.folder, "checkouts")), name);
-    await checkout.create(code.head);
-    return checkout;
+  private make(code: Code, board: Board): Clone {
+    const repository = new Repository(mkdtempSync(`${this.folder}/`), this.host);
+    return { repository, filled: this.fill(repository, code, board), users: 0 };
   }
 
-  private async fill(clone: Repository, code: Code, board: Board): Promise<void> {
-    const { head, remote, shallow } = code;
-    // Only this process uses the clone, so any lock in it was left by a kill.
-    for (const name of readdirSync(clone.checkout)) if (name.endsWith(".lock")) rmSync(join(clone.checkout, name));
-    await clone.git([
-      "init",
-      "--quiet",
-      "--bare",
-      "--template=",
-      `--object-format=${head.length === 40 ? "sha1" : "sha256"}`,
-    ]);
-    if (shallow.length > 0) writeFileSync(join(clone.checkout, "shallow"), `${shallow.join("\n")}\n`);
+  private async fill(repository: Repository, code: Code, board: Board): Promise<void> {
+    const { head, origin, shallow } = code;
+    const gitFolder = join(repository.checkout, ".git");
     const bytes = await board.pack(packOf(code));
     if (!bytes) throw new Fault("queue_failed", "The queue no longer holds the batch's code.", { remedy: "" });
-    if (remote) await clone.git(["fetch", "--quiet", "--no-tags", "--", remote.url, ...remote.commits]);
-    await unpack(clone, this.home, bytes, "history");
-    // The branch says that the commit is whole, and lets the next fetch ask only for what is new.
-    await clone.git(["update-ref", `refs/heads/cached/${head}`, head]);
+    await repository.git(initFor(head));
+    mkdirSync(join(gitFolder, "info"), { recursive: true });
+    writeFileSync(join(gitFolder, "info/attributes"), NO_FILTERS);
+    if (shallow.length > 0) writeFileSync(join(gitFolder, "shallow"), `${shallow.join("\n")}\n`);
+    if (origin) await this.mirrors.copy(origin, gitFolder);
+    await unpack(repository, this.home, bytes, "history");
+    await repository.git(["reset", "--quiet", "--hard", head]);
+  }
+
+  /** What cannot go now goes when the worker next starts. */
+  private remove(key: string, clone: Clone): void {
+    if (this.clones.get(key) !== clone) return;
+    this.clones.delete(key);
+    const { repository } = clone;
+    if (!existsSync(keptMark(repository.checkout))) repository.removeFolder(repository.checkout).catch(() => {});
   }
 }
