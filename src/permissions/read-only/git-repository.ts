@@ -13,6 +13,9 @@ const RISKY_KEY = new RegExp(
   "gim",
 );
 
+/** Git keeps every other kind of space as part of a value, so `trim` would name another file than git opens. */
+const GIT_BLANKS = /^[ \t\r]+|(?<![ \t\r])[ \t\r]+$/g;
+
 /** Empty when there is no such file, and undefined when it is nothing that we should open. */
 function textOf(path: string): string | undefined {
   try {
@@ -58,7 +61,7 @@ export function isInertRepository(top: string): boolean {
         (config) =>
           config !== undefined &&
           [...config.matchAll(RISKY_KEY)].every(([, key = "", value = ""]) =>
-            isHarmless(key.toLowerCase(), value.trim(), top, gitFolder),
+            isHarmless(key.toLowerCase(), value.replace(GIT_BLANKS, ""), top, gitFolder),
           ),
       )
   );

@@ -1,6 +1,6 @@
 import { readdirSync } from "node:fs";
 import { basename } from "node:path";
-import type { CommandArgument, WordPart } from "unbash";
+import type { CommandArgument, Word, WordPart } from "unbash";
 import { pathFrom } from "../../core/paths.ts";
 import { matchesWildcard } from "../rules.ts";
 
@@ -55,11 +55,18 @@ function piecesOf(part: WordPart): Piece[] | undefined {
   }
 }
 
+/** Whether bash may find a list in braces where the parser saw plain text, as it does in `{a}b,c}`. */
+function hidesExpansion({ text, parts }: Word): boolean {
+  const plain = parts?.map((part) => (part.type === "Literal" ? part.text : "")).join("") ?? text;
+  return /^[^{]*\{[^,]*,[^}]*\}/.test(plain.replace(/\\./gs, ""));
+}
+
 /** The words that a parsed word becomes: several where it holds `{a,b}`. */
 export function argsOf(word: CommandArgument, home: string): Arg[] {
   const { text } = word;
   if (word.type === "Assignment") return [/^[\w=+.,/:@-]*$/.test(text) ? { text, value: text } : { text }];
   if (/^~[^/]|^\w+\+?=(.*:)?~/.test(text)) return [{ text }];
+  if (hidesExpansion(word)) return [{ text }];
   let words = [literal(word.parts ? "" : word.value)];
   for (const part of word.parts ?? []) {
     const pieces = piecesOf(part);

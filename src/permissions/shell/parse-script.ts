@@ -72,7 +72,13 @@ class Reader {
 
   private argsOf = (word: Parameters<typeof argsOf>[0]): Arg[] => argsOf(word, this.env.HOME ?? "~");
 
-  visit(node: SyntaxNode, context: Context): After {
+  read(text: string, context: Context): void {
+    // Unlike the parser, bash joins continued lines before it looks for a variable's name, and may drop a last backslash.
+    if (/\$\\\n|\\$/.test(text)) this.script.isOpaque = true;
+    this.visit(parse(text), context);
+  }
+
+  private visit(node: SyntaxNode, context: Context): After {
     const { script } = this;
     switch (node.type) {
       case "Command":
@@ -227,9 +233,9 @@ class Reader {
       const all = [...assignments, ...(command.assignments ?? [])];
       this.step(command.args, { ...within, assignments: all, cwds: command.isElsewhere ? undefined : cwds });
     }
-    if (inner.script !== undefined) this.visit(parse(inner.script), within);
+    if (inner.script !== undefined) this.read(inner.script, within);
     for (const guess of inner.guesses ?? []) {
-      if (typeof guess === "string") this.visit(parse(guess), { ...within, isGuess: true });
+      if (typeof guess === "string") this.read(guess, { ...within, isGuess: true });
       else this.step(guess, { ...within, isGuess: true });
     }
   }
@@ -239,7 +245,7 @@ class Reader {
 export function parseScript(command: string, cwd: string, env: Environment): Script {
   const reader = new Reader(env);
   try {
-    reader.visit(parse(command), { cwds: [cwd], depth: 0 });
+    reader.read(command, { cwds: [cwd], depth: 0 });
   } catch (error) {
     // The parser recurses, and thousands of open brackets overflow the stack.
     if (!(error instanceof RangeError)) throw error;
