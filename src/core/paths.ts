@@ -41,9 +41,15 @@ export function destinationOf(path: string, links = 0): string {
   for (; existing !== "/" && !entryAt(existing); existing = dirname(existing)) missing.push(basename(existing));
   const rest = missing.reverse().join("/");
   try {
-    const real = join(realpathSync.native(existing), rest);
-    // `missing/../link` is `link` once the folder has been made.
-    return missing.includes("..") ? destinationOf(real, links) : real;
+    let real = realpathSync.native(existing);
+    if (!missing.includes("..")) return join(real, rest);
+    // `missing/../link` is `link` once the folder has been made, and a later `..` climbs from where that leads.
+    for (const [at, name] of missing.entries()) {
+      real = join(real, name);
+      if (links < MAX_LINKS && entryAt(real)?.isSymbolicLink())
+        return destinationOf([real, ...missing.slice(at + 1)].join("/"), links + 1);
+    }
+    return destinationOf(real, links);
   } catch {
     const target = links < MAX_LINKS ? linkTarget(existing) : undefined;
     return target

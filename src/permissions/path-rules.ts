@@ -1,4 +1,4 @@
-import { basename, resolve } from "node:path";
+import { basename, relative, resolve } from "node:path";
 import ignore from "ignore";
 import { below, destinationOf } from "../core/paths.ts";
 import type { Rule } from "../settings/rule-syntax.ts";
@@ -41,7 +41,11 @@ export function compilePathRule(rule: Rule, restricts: boolean, places: { home: 
     const start = destinationOf(written);
     const anchored = [written, start].map((folder) => resolve(escaped(folder), ...rest).replace(/^\/$/, "/**"));
     const matches = matcher(anchored, restricts);
-    return { ...rule, start, covers: (path) => matches(path.slice(1)) };
+    if (!restricts || !pattern.startsWith("..")) return { ...rule, start, covers: (path) => matches(path.slice(1)) };
+    // A worktree has its own copy of what lies beside the project.
+    const inCheckout = (path: string, base: string): string =>
+      base === places.project ? path : resolve(places.project, relative(base, path)) + (path.endsWith("/") ? "/" : "");
+    return { ...rule, start, covers: (path, bases) => bases.some((base) => matches(inCheckout(path, base).slice(1))) };
   }
 
   const matches = matcher([pattern.replace(/^\.(\/|$)/, "/").replace(/^\/$/, "/**")], restricts);
@@ -49,7 +53,7 @@ export function compilePathRule(rule: Rule, restricts: boolean, places: { home: 
   return {
     ...rule,
     covers(path, bases) {
-      const inBases = bases.map((base) => below(base, path)).filter((relative) => relative !== undefined);
+      const inBases = bases.map((base) => below(base, path)).filter((inside) => inside !== undefined);
       return inBases.length > 0 ? inBases.some(matches) : floats && matches(path.slice(1));
     },
   };
@@ -61,9 +65,10 @@ export const namesFile = ({ pattern }: Rule, path: string): boolean =>
 
 /** The pattern for one path alone. Inside the root it is relative, and so the same in every worktree. */
 export function patternFor(path: string, root: string): string {
-  const relative = below(root, path);
-  if (relative === undefined) return `/${escaped(path)}`;
-  return /^\w.*\//.test(relative) ? escaped(relative) : `./${escaped(relative)}`;
+  const inside = below(root, path);
+  const start = inside === undefined ? "/" : /^\w.*\//.test(inside) ? "" : "./";
+  // A rule loses the spaces at its end.
+  return start + escaped(inside ?? path).replace(/\\ $|\s$/, (end) => `[${end.at(-1)}]`);
 }
 
 /** The one file or folder that a pattern names from each base, if it holds no wildcard but a last `/**`. */

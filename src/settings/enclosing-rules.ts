@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
+import ignore from "ignore";
 import { readClaudeSettings } from "./claude-settings.ts";
 import { type Entry, keyOf } from "./entries.ts";
 import { projectSettingsFile, readSettingsFile } from "./settings-file.ts";
@@ -15,14 +16,18 @@ function foldersAbove(project: string): string[] {
 }
 
 /** A rule written for `folder`, reworded to mean the same files from `project`. */
-function reanchored(rule: string, folder: string, project: string): string {
+function reanchored(rule: string, folder: string, project: string): string[] {
   const [, tool, pattern = ""] = /^\s*(Read|Grep|Glob|Write|\w*Edit)\(\s*(.*?)\s*\)\s*$/.exec(rule) ?? [];
-  const isSameEverywhere = /^(\/\/|~(\/|$)|\*\*\/|!|$)/.test(pattern) || !/\/./.test(pattern);
-  if (!tool || isSameEverywhere) return rule;
+  if (!tool || /^(\/\/|~(\/|$)|!|$)/.test(pattern)) return [rule];
+  const [inside, up] = [`${relative(folder, project)}/`, relative(project, folder)];
+  if (/^(?!\.\.?\/?$)(\*\*\/|[^/]+\/?$)/.test(pattern)) {
+    // It holds in any folder as it is, but for a match that starts in the project's own path.
+    const name = pattern.replace(/^(\*\*\/)+/, "") || "*";
+    const [first = ""] = name.split("/");
+    return ignore().add(first).ignores(inside) ? [rule, `${tool}(${up}/**/${name})`] : [rule];
+  }
   const path = pattern.replace(/^\.?\//, "");
-  const inside = `${relative(folder, project)}/`;
-  // A pattern that stays inside the project also holds in its worktrees.
-  return `${tool}(${path.startsWith(inside) ? `./${path.slice(inside.length)}` : `${relative(project, folder)}/${path}`})`;
+  return [`${tool}(${path.startsWith(inside) ? `./${path.slice(inside.length)}` : `${up}/${path}`})`];
 }
 
 /**
@@ -37,7 +42,7 @@ export function enclosingRules(project: string, userFile: string): { rules: Entr
     const entries = [...readClaudeSettings(folder).entries, ...((file !== userFile && readSettingsFile(file)) || [])];
     const restricting = entries.filter((entry) => /^permissions\.(deny|ask)$/.test(keyOf(entry)));
     for (const entry of restricting) {
-      rules.push({ ...entry, value: (entry.value as string[]).map((rule) => reanchored(rule, folder, project)) });
+      rules.push({ ...entry, value: (entry.value as string[]).flatMap((rule) => reanchored(rule, folder, project)) });
     }
     for (const source of new Set(entries.filter((entry) => !restricting.includes(entry)).map(({ source }) => source))) {
       notices.push(
