@@ -13,11 +13,21 @@ const MAX_IMAGES = 4;
 export const IMAGE_NAME = /\.(png|jpe?g|gif|webp)$/i;
 
 function jpegSides(image: Buffer): number[] {
-  for (let at = 2; at + 9 <= image.length && image[at] === 0xff; at += 2 + image.readUInt16BE(at + 2)) {
-    const startsFrame = [0xc0, 0xc1, 0xc2].includes(image[at + 1] as number);
-    if (startsFrame) return [image.readUInt16BE(at + 5), image.readUInt16BE(at + 7)];
+  for (let at = 2; at + 9 <= image.length && image[at] === 0xff; ) {
+    const marker = image[at + 1] as number;
+    if ([0xc0, 0xc1, 0xc2].includes(marker)) return [image.readUInt16BE(at + 5), image.readUInt16BE(at + 7)];
+    // Any number of 0xff bytes may pad a marker.
+    at += marker === 0xff ? 1 : 2 + image.readUInt16BE(at + 2);
   }
   return [];
+}
+
+/** The first chunk is of the extended, the lossless or the lossy kind. The first two store each side less one. */
+function webpSides(image: Buffer): number[] {
+  const kind = image.toString("latin1", 12, 16);
+  if (kind === "VP8X") return [24, 27].map((at) => image.readUIntLE(at, 3) + 1);
+  if (kind === "VP8L") return [0, 14].map((shift) => ((image.readUInt32LE(21) >>> shift) & 0x3fff) + 1);
+  return [26, 28].map((at) => image.readUInt16LE(at) & 0x3fff);
 }
 
 const FORMATS: { mediaType: string; magic: RegExp; isWhole(image: Buffer): boolean; sides(image: Buffer): number[] }[] =
@@ -43,8 +53,8 @@ const FORMATS: { mediaType: string; magic: RegExp; isWhole(image: Buffer): boole
     {
       mediaType: "image/webp",
       magic: /^RIFF.{4}WEBP/s,
-      isWhole: (image) => image.length >= image.readUInt32LE(4) + 8,
-      sides: () => [],
+      isWhole: (image) => image.length >= Math.max(30, image.readUInt32LE(4) + 8),
+      sides: webpSides,
     },
   ];
 
