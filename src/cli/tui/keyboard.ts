@@ -44,7 +44,7 @@ const isLineEnd = (key: string): boolean => key === "\r" || key === "\n";
 
 function interpreted(keys: string[]): string[] {
   const text = keys.join("");
-  const isPaste = /\r[\r\n]*[^\r\n]/.test(text) && !/[^\P{Cc}\r\n\t]/u.test(text);
+  const isPaste = /[\r\n][^\r\n]/.test(text) && !/[^\P{Cc}\r\n\t]/u.test(text);
   if (isPaste) return [PASTE_START + text + PASTE_END];
   // A line that was typed before the client opened ends in a line feed, which on its own is Ctrl-J.
   return keys.length > 2 && keys.at(-1) === "\n" ? keys.with(-1, "\r") : keys;
