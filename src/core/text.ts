@@ -15,6 +15,7 @@ export function clipMiddle(text: string, maxChars: number): string {
 export function oneLine(text: string, maxChars: number): string {
   const line = text
     .slice(0, maxChars * 4)
+    .toWellFormed()
     .replace(/\s+/g, " ")
     .trim();
   return line.length > maxChars ? `${line.slice(0, maxChars - 1).toWellFormed()}…` : line;
