@@ -33,3 +33,7 @@ test("the README links every page of the manual", () => {
   const linked = linksOf("README.md").map(({ file }) => file);
   expect(manual.filter((page) => !linked.includes(page))).toEqual([]);
 });
+
+test("the page on permissions says plainly that rules are not a sandbox", () => {
+  expect(prose("docs/permissions.md")).toMatch(/Rules[^.]* are not a sandbox/);
+});

@@ -4,7 +4,8 @@ import { bareResult, isTestFile } from "../../src/batch/result.ts";
 import { formatFor } from "../../src/batch/results-format.ts";
 import { compileAnswerSchema } from "../../src/core/answer-schema.ts";
 import { deferred } from "../../src/core/waiting.ts";
-import { says, startModel } from "../support/model.ts";
+import { jobOf, task } from "../support/gates.ts";
+import { calls, callsAll, says, startModel } from "../support/model.ts";
 import { createWorld, jsonLines } from "../support/world.ts";
 import { obedient, write } from "./obedient.ts";
 import { batchWorld } from "./support.ts";
@@ -200,4 +201,25 @@ test("test files are known by the usual names", () => {
     "FooTest.java",
   ];
   expect([...tests, "latest.js", "src/contest/a.js", "testing.md"].filter(isTestFile)).toEqual(tests);
+});
+
+test("a provider's error fails one task with its cause, and a task's subagents spend from its budget", async () => {
+  const script = (request) => {
+    const job = jobOf(request);
+    if (job === "Task 0") return { status: 400, body: { error: { message: "bad vibes" } } };
+    if (job === "Task 1" || job === "middle") return callsAll(task(job === "middle" ? "deep" : "middle"));
+    return job === "deep" ? calls("Glob", { pattern: `${request.step}` }) : says("Done.");
+  };
+  const settings = { maxOutputTokens: 500, limits: { taskBudgetTokens: 30_000 } };
+  const world = await batchWorld(numbered(4), { script, settings });
+  const { status, stdout } = await world.batch("--concurrency", "1", "--json");
+  expect([status, JSON.parse(stdout).counts]).toMatchObject([1, { failed: 1, stopped: 1, done: 2 }]);
+  const [refused, spender] = world.results();
+  expect([refused.error, spender.error]).toEqual([
+    expect.stringContaining("bad vibes"),
+    expect.stringContaining("budget"),
+  ]);
+  const sent = world.model.requests.filter((request) => /Task 1|middle|deep/.test(jobOf(request)));
+  const tokens = sent.reduce((sum, { body }) => sum + JSON.stringify(body).length / 4, 0);
+  expect([tokens > 15_000, tokens <= 30_000]).toEqual([true, true]);
 });

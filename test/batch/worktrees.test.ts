@@ -190,3 +190,16 @@ test("work that cannot be committed stays in its worktree, and the next run comm
   expect(filesOf(world, world.byId().a.branch)).toEqual(["work"]);
   expect([world.model.requests.length, existsSync(keptWorktree)]).toEqual([2, false]);
 });
+
+test("what a task and its subagent are told names their own folder, and never the checkout", async () => {
+  const prompt = '$ pwd\nTask {"description":"Help","prompt":"Help"}';
+  const world = await batchWorld([{ prompt }], { files: { "AGENTS.md": "See @style.md", "style.md": "Use tabs." } });
+  world.commitAll();
+  await world.batch();
+  const [own] = world.model.requests[1].results;
+  expect(world.model.requests).toHaveLength(4);
+  for (const { prompt, body } of world.model.requests) {
+    expect([prompt.includes(own), prompt.includes("Use tabs.")]).toEqual([true, true]);
+    expect(JSON.stringify(body)).not.toContain(world.project);
+  }
+});

@@ -87,15 +87,17 @@ test("a dead daemon is replaced, another version is named, and state folders sha
 });
 
 test("each session has its own client's folder, environment, key and address", async () => {
-  const script = ({ step, results }) => (step === 0 ? calls("Bash", { command: "pwd; echo $WHO" }) : says(results[0]));
+  const script = ({ step, results }) =>
+    step === 0 ? calls("Bash", { command: "pwd; echo $WHO $PATH" }) : says(results[0]);
   const [first, second] = [await startModel(script), await startModel(script)];
   const world = createWorld({ model: first });
   const elsewhere = join(world.root, "elsewhere");
   mkdirSync(elsewhere);
   const start = (options) => world.run(["start", "--mode", "bypass"], { input: "go\n", ...options });
   expect((await start({ env: { WHO: "ada" } })).stdout).toContain(`${world.project}\nada`);
-  const env = { WHO: "bob", RUNTIME_BASE_URL: second.baseUrl, RUNTIME_API_KEY: "sk-the-second-client" };
-  expect((await start({ cwd: elsewhere, env })).stdout).toContain(`${elsewhere}\nbob`);
+  const PATH = `${elsewhere}:${world.env.PATH}`;
+  const env = { WHO: "bob", PATH, RUNTIME_BASE_URL: second.baseUrl, RUNTIME_API_KEY: "sk-the-second-client" };
+  expect((await start({ cwd: elsewhere, env })).stdout).toContain(`${elsewhere}\nbob ${PATH}`);
   expect(first.requests).toHaveLength(2);
   expect(second.requests[0].headers.authorization).toBe("Bearer sk-the-second-client");
 });

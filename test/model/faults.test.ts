@@ -2,9 +2,11 @@ import { once } from "node:events";
 import { createServer, request } from "node:http";
 import fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
+import { Faults } from "../../src/model/faults.ts";
 import { readRate } from "../../src/model/rate-headers.ts";
 import { says, startModel } from "../support/model.ts";
 import { serveModel } from "../support/model-server.ts";
+import { SCALE, textOf } from "../support/oracles.ts";
 import { API_KEY } from "../support/world.ts";
 import { connect, PROTOCOLS, streams } from "./fixtures.ts";
 
@@ -174,4 +176,33 @@ test("a wait is read to the millisecond from any duration, and is never negative
     }),
     { seed: 1, numRuns: 500 },
   );
+});
+
+test("any refusal gives one well-formed line with a remedy, and never the key", () => {
+  const faults = new Faults({ apiKey: API_KEY, apiKeyEnv: "SOME_KEY", model: "m" }, new URL("http://127.0.0.1/v1"));
+  const words = textOf([API_KEY, "😀".repeat(299), " ".repeat(2399), "😀", "a", "\n", "<html><title>", "quota"], 4);
+  const keys = fc.constantFrom("error", "message", "detail", "code", "metadata", "raw");
+  const { report } = fc.letrec((tie) => ({
+    report: fc.oneof(
+      { maxDepth: 3 },
+      words,
+      fc.constantFrom(null, 429, true),
+      fc.dictionary(keys, tie("report")),
+      fc.tuple(tie("report")),
+    ),
+  }));
+  const body = fc.oneof(
+    words,
+    report.map((value) => JSON.stringify(value)),
+  );
+  const property = fc.property(fc.constantFrom(200, 400, 401, 404, 429, 500), body, (status, text) => {
+    const { code, message, remedy } = faults.ofResponse({ status, headers: {} }, text);
+    expect([code, remedy, message.isWellFormed()]).toEqual([
+      expect.stringMatching(/^model_/),
+      expect.stringMatching(/\w/),
+      true,
+    ]);
+    expect(message).not.toMatch(new RegExp(`\n|${API_KEY}|.{800}`));
+  });
+  fc.assert(property, { seed: 5, numRuns: 500 * SCALE });
 });

@@ -7,7 +7,7 @@ import { LLMock } from "@copilotkit/aimock";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { calls, callsAll, says, startModel } from "../support/model.ts";
 import { lacks } from "../support/needs.ts";
-import { API_KEY, createWorld, jsonLines } from "../support/world.ts";
+import { API_KEY, createWorld, jsonLines, until } from "../support/world.ts";
 import { PROTOCOLS } from "./fixtures.ts";
 
 const files = { "greet.txt": "Hello, wrold 🌍\n" };
@@ -67,7 +67,7 @@ test("a session survives changes of model and protocol, and each model gets only
 });
 
 test("cut-off calls, broken streams and repeated ids run each finished call once", async () => {
-  const append = (word: string, id: string) => ({ name: "Bash", args: { command: `echo ${word} >> log` }, id });
+  const append = (word: string, id: string) => ({ name: "Bash", args: { command: `echo ${word} | tee -a log` }, id });
   const model = await startModel([
     { ...calls("Bash", '{"command":"echo cut >> log'), finish: "length" },
     { text: "Dropped", calls: [append("dropped", "a")], finish: "none" },
@@ -79,13 +79,12 @@ test("cut-off calls, broken streams and repeated ids run each finished call once
   expect(await world.run(["run", "Go", "--mode", "bypass"])).toMatchObject({ status: 0, stdout: "Done.\n" });
   expect(world.read("log")).toBe("one\ntwo\nthree\nfour\n");
   expect(model.requests[1].results[0]).toContain("output limit");
+  expect(model.requests.slice(3).map(({ results }) => results)).toEqual([["one", "two", "three"], ["four"]]);
   expect(JSON.stringify(model.requests[4].body)).not.toContain("ropped");
 });
 
-test("the turn after a reply of nothing but reasoning works", async () => {
-  const model = await startModel(({ messages }) =>
-    messages.at(-1).text.includes("Again") ? says("Here.") : { reasoning: "Hm" },
-  );
+test.each([{ reasoning: "Hm" }, { text: " " }])("the turn after the reply %j works", async (reply) => {
+  const model = await startModel(({ messages }) => (messages.at(-1).text.includes("Again") ? says("Here.") : reply));
   const world = createWorld({ model, settings: { protocol: "anthropic", limits: { modelRetries: 0 } } });
   await world.run(["run", "Go"]);
   expect(await world.run(["run", "Again", "--continue"])).toMatchObject({ status: 0, stdout: "Here.\n" });
@@ -175,3 +174,31 @@ test.skipIf(lacks("openssl", "version"))(
     expect(tunnels).toEqual(["model.test:443"]);
   },
 );
+
+test("a key is sent without the space around it, and one with a stray character is refused unsent and unshown", async () => {
+  const model = await startModel([says("Hi.")]);
+  const world = createWorld({ model });
+  const runWith = (key: string) => world.run(["run", "Go"], { env: { RUNTIME_API_KEY: key } });
+  const refused = await runWith(`${API_KEY}…`);
+  expect(refused).toMatchObject({ status: 2, stderr: expect.stringMatching(/RUNTIME_API_KEY.*non-ASCII/) });
+  expect(refused.stderr).not.toContain(API_KEY.slice(-8));
+  await runWith(` ${API_KEY} \r\n`);
+  expect(model.requests.map(({ headers }) => headers.authorization)).toEqual([`Bearer ${API_KEY}`]);
+});
+
+test("after a crash in a call, a new prompt follows one result for each call, and none of them runs", async () => {
+  const commands = ["echo x >> log; exec sleep 600", "touch second"];
+  const model = await startModel([callsAll(...commands.map((command) => ["Bash", { command }])), says("Fine.")]);
+  const world = createWorld({ model, settings: { mode: "bypass", protocol: "anthropic" } });
+  const killed = world.start(["run", "Go"]);
+  await until(() => world.exists("log"));
+  killed.child.kill("SIGKILL");
+  await killed.exited;
+  expect((await world.run(["run", "--continue", "Something else"])).stdout).toBe("Fine.\n");
+  expect(model.requests[1].messages.slice(2)).toMatchObject([
+    { role: "tool", text: expect.stringContaining("outcome is unknown") },
+    { role: "tool" },
+    { role: "user", text: expect.stringContaining("Something else") },
+  ]);
+  expect([world.read("log"), world.exists("second")]).toEqual(["x\n", false]);
+});

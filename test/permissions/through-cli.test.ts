@@ -82,6 +82,7 @@ test.each(["ask", "bypass"])("in %s mode no tool shows a denied file, by any pat
       ["Grep", { pattern: "word", glob: "secrets.txt" }],
       ["Read", { file_path: "./x/../secrets.txt" }],
       ["Read", { file_path: "alias" }],
+      ["Write", { file_path: "alias", content: "" }],
       ["Edit", { file_path: "alias", old_string: "word", new_string: "other" }],
       ...bash("cat alias", "grep -r word .", "git show HEAD:secrets.txt", "git log -p"),
     ],
@@ -91,6 +92,8 @@ test.each(["ask", "bypass"])("in %s mode no tool shows a denied file, by any pat
   world.commitAll();
   expect((await run(["--mode", mode, "--deny", "Read(secrets.txt)"])).told[0]).toContain("public");
   expect(JSON.stringify(model.requests.at(-1).body)).not.toContain("swordfish");
+  // An edit that went through would show nothing, but would confirm a guess.
+  expect(model.requests.at(-1).results.slice(3, 7)).toEqual(Array(4).fill(expect.stringContaining("deny rule")));
 });
 
 test("a look around a repository asks nothing, and leaves its .env unread", async () => {

@@ -186,3 +186,38 @@ test("a window learned from one model's overflow does not hold for the next mode
     1,
   ]);
 });
+
+test("a pass that frees nothing is not repeated: one message gives the sizes, and the work goes on", async () => {
+  let next = 0;
+  const model = await startModel((request) => {
+    if (isSummary(request)) return says("Summary.");
+    const reply = next < 6 ? calls("Read", { file_path: `${next++}.txt` }) : says("Read all.");
+    // The provider counts far more than we do, whatever is left of the history.
+    return { ...reply, usage: { inputTokens: 30_000 } };
+  });
+  const world = createWorld({ model, files, settings: { context: { maxTokens: 40_000 } } });
+  const { stdout, stderr } = await world.run(["run", "read"]);
+  expect([stdout, model.requests.filter(isSummary).length]).toEqual(["Read all.\n", 1]);
+  expect(stderr.match(/Compaction is off.*about \d+ tokens.*conversation \d+, of \d+ usable/g)).toHaveLength(1);
+});
+
+test("when automatic passes keep failing, they are given up and the work goes on with the whole history", async () => {
+  const bad = [says(""), { text: "half a summ", finish: "length" }, { status: 400 }];
+  const model = await reader(14, { summarize: () => bad.shift() });
+  const world = createWorld({ model, files, settings: { context: { maxTokens: 8000 } } });
+  const { stdout, stderr } = await world.run(["run", "read"]);
+  expect([stdout, stderr.match(/Compaction failed/g).length]).toEqual(["Read all.\n", 3]);
+  expect(textOf(model.requests.at(-1)).match(/page \d+/g)).toHaveLength(14);
+  expect(recordsOf(world).filter(({ type }) => type === "chain.compacted")).toEqual([]);
+});
+
+test("step after step of ten large results never passes the window", async () => {
+  const reads = callsAll(...Array.from({ length: 10 }, () => ["Read", { file_path: "big.txt" }]));
+  let steps = 0;
+  const model = await startModel((request) => (isSummary(request) || steps++ === 6 ? says("ok") : reads));
+  const settings = { context: { maxTokens: 16_000 } };
+  const world = createWorld({ model, files: { "big.txt": page(0).repeat(20) }, settings });
+  expect((await world.run(["run", "read"])).status).toBe(0);
+  expect(model.requests.some(isSummary)).toBe(true);
+  expect(Math.max(...model.requests.map(tokensOf))).toBeLessThan(16_000);
+});

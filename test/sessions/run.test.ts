@@ -54,7 +54,7 @@ test("the step limit stops a turn by name, and --continue goes on from there", a
   const model = await startModel(({ step }) => (step < 4 ? calls("Glob", { pattern: `*.${step}` }) : says("Found.")));
   const world = createWorld({ model });
   const stopped = await world.run(["run", "--max-steps", "3", "--json", "go"]);
-  expect(stopped.status).toBe(1);
+  expect(stopped).toMatchObject({ status: 1, stderr: expect.stringContaining("maxSteps") });
   expect(jsonLines(stopped.stdout).at(-1)).toMatchObject({
     status: "stopped",
     error: expect.stringContaining("maxSteps"),

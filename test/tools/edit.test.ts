@@ -57,7 +57,8 @@ test("Write keeps a file's BOM and line endings, and refuses what it would damag
   const { world, call, text } = agentWith(files);
   for (const file_path of ["bom", "plain", "latin", "docs"]) await call("Read", { file_path });
   const write = (file_path: string, content: string) => text("Write", { file_path, content });
-  await write("bom", "x\ny\n");
+  await write("bom", "w\n");
+  await write("bom", "\ufeffx\ny\n");
   await write("plain", "\ufeffx\n");
   await write("docs", "Keys show as [redacted key].");
   await write("new/deep/file", "$& \\n\r\n");

@@ -102,18 +102,23 @@ test("a command whose launcher dies is of unknown outcome, and the next one runs
 });
 
 test.skipIf(lacks("bwrap", "--dev-bind", "/", "/", "true"))(
-  "a full disk leaves the old content, and nothing else",
+  "a full disk leaves the old content and nothing else, and the user and the model are told",
   async () => {
     const model = await startModel([
-      calls("Edit", { file_path: "f", old_string: "old", new_string: "x".repeat(100_000) }),
+      callsAll(
+        ["Read", { file_path: "f" }],
+        ["Edit", { file_path: "f", old_string: "old", new_string: "x".repeat(100_000) }],
+        ["Write", { file_path: "f", content: "x".repeat(100_000) }],
+      ),
       says("Full."),
     ]);
     const { project, env } = createWorld({ model });
     const smallDisk = ["--dev-bind", "/", "/", "--size", "65536", "--tmpfs", project, "--chdir", project];
     const script = 'echo old >f; "$@" </dev/null; ls -A; cat f';
     const argv = [...smallDisk, "sh", "-c", script, "sh", process.execPath, CLI, ...RUN];
-    expect((await promisify(execFile)("bwrap", argv, { env })).stdout).toBe("Full.\nf\nold\n");
-    expect(model.requests[1].results[0]).toMatch(/disk is full/);
+    const { stdout, stderr } = await promisify(execFile)("bwrap", argv, { env });
+    expect(stdout).toBe("Full.\nf\nold\n");
+    for (const told of [stderr, model.requests[1].results.join()]) expect(told.match(/disk is full/g)).toHaveLength(2);
   },
 );
 
