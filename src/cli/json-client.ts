@@ -3,6 +3,7 @@ import { createInterface } from "node:readline";
 import * as z from "zod";
 import type { SessionClient } from "../client/session-client.ts";
 import { describeFault, Fault, faultData } from "../core/fault.ts";
+import type { Answer } from "../journal/records.ts";
 import { INTERRUPTED_STATUS } from "./exit-status.ts";
 import { printFailedResult, printJson } from "./output.ts";
 
@@ -81,12 +82,12 @@ async function carryOut(input: z.infer<typeof Input>, session: SessionClient): P
     case "interrupt":
       return session.interrupt();
     case "approve":
-    case "deny": {
-      const reason = input.type === "deny" ? input.reason : undefined;
-      const decision = input.type === "deny" ? "no" : input.always ? "always" : "once";
-      const replies = input.type === "approve" ? input.replies : undefined;
-      if (await session.answer(input.id, { decision, reason, replies })) return;
-      printJson({ type: "notice", text: `No question ${input.id} is waiting.` });
-    }
+      return answer(input.id, { decision: input.always ? "always" : "once", replies: input.replies }, session);
+    case "deny":
+      return answer(input.id, { decision: "no", reason: input.reason }, session);
   }
+}
+
+async function answer(id: string, given: Answer, session: SessionClient): Promise<void> {
+  if (!(await session.answer(id, given))) printJson({ type: "notice", text: `No question ${id} is waiting.` });
 }

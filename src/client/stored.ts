@@ -28,6 +28,16 @@ export async function projectOf(home: string, id: string): Promise<string> {
   return project;
 }
 
+/** Stored work by what a user typed, with the context moved to its project. */
+export async function findStored(
+  typed: string,
+  here: ClientContext,
+): Promise<{ id: string; home: string; context: ClientContext }> {
+  const home = stateFolder(here.env);
+  const id = await resolveId(typed, here);
+  return { id, home, context: { ...here, project: await projectOf(home, id) } };
+}
+
 export function latestSession({ project, env }: ClientContext): string {
   const [latest] = recentSessions(stateFolder(env), project, 1, isSessionId);
   if (latest) return latest.id;

@@ -7,9 +7,8 @@ import { Repository } from "../../batch/git/repository.ts";
 import { type Landed, landBatch } from "../../batch/landing.ts";
 import { readLedger } from "../../batch/lookup.ts";
 import { readResults } from "../../batch/results-file.ts";
-import { projectOf, resolveId } from "../../client/stored.ts";
+import { findStored } from "../../client/stored.ts";
 import { Fault } from "../../core/fault.ts";
-import { stateFolder } from "../../core/home.ts";
 import { crewOf, isWithin } from "../../core/ids.ts";
 import { plural } from "../../core/text.ts";
 import { startHost } from "../../daemon/host.ts";
@@ -32,15 +31,12 @@ interface Target {
 }
 
 async function find(typed: string, flags: SharedFlags, allowsTask = false): Promise<Target> {
-  const here = clientContext(flags);
-  const home = stateFolder(here.env);
-  const id = await resolveId(typed, here);
-  const project = await projectOf(home, id);
+  const { id, home, context } = await findStored(typed, clientContext(flags));
   const resultsFile = resultsPath(home, crewOf(id));
   if (!existsSync(resultsFile) || (id !== crewOf(id) && !allowsTask)) {
     throw new Fault("bad_usage", `${typed} is not a batch.`, { remedy: "Name one by its file, its --name or its id." });
   }
-  return { id, home, resultsFile, context: { ...here, project } };
+  return { id, home, resultsFile, context };
 }
 
 /** The ids of its latest run, in order. The ledger also has the tasks that have since left the file. */

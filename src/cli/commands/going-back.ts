@@ -1,5 +1,5 @@
 import { connectOrHost, connectToOwner } from "../../client/connect.ts";
-import { ownSession, projectOf, resolveId } from "../../client/stored.ts";
+import { findStored, ownSession } from "../../client/stored.ts";
 import { stateFolder } from "../../core/home.ts";
 import { undoneLines } from "../../core/undone.ts";
 import { forkSession, promptsOf } from "../../journal/fork.ts";
@@ -8,10 +8,7 @@ import { clientContext, type SharedFlags } from "../shared-flags.ts";
 import { promptLines } from "../views/going-back.ts";
 
 export async function undo(typedId: string, flags: SharedFlags): Promise<void> {
-  const home = stateFolder(process.env);
-  const here = clientContext(flags);
-  const id = await resolveId(typedId, here);
-  const context = { ...here, project: await projectOf(home, id) };
+  const { id, home, context } = await findStored(typedId, clientContext(flags));
   const connection = (await connectToOwner(home, id)) ?? (await connectOrHost(context));
   const undone = await connection.call("undo", { id, context }).finally(() => connection.close());
   if (flags.json) printJson(undone);

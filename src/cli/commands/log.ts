@@ -1,5 +1,4 @@
-import { projectOf, resolveId, unknownId } from "../../client/stored.ts";
-import { stateFolder } from "../../core/home.ts";
+import { findStored, unknownId } from "../../client/stored.ts";
 import { crewOf, isWithin } from "../../core/ids.ts";
 import { journalFile } from "../../journal/format.ts";
 import type { JournalRecord } from "../../journal/records.ts";
@@ -9,9 +8,7 @@ import { clientContext, type SharedFlags } from "../shared-flags.ts";
 import { Transcript } from "../views/transcript.ts";
 
 export async function log(typedId: string, flags: SharedFlags & { full?: boolean }): Promise<void> {
-  const home = stateFolder(process.env);
-  const id = await resolveId(typedId, clientContext(flags));
-  await projectOf(home, id);
+  const { id, home } = await findStored(typedId, clientContext(flags));
   const records: JournalRecord[] = [];
   const transcript = new Transcript(flags.full ?? false);
   const agents = (agent: string): boolean => isWithin(agent, id);

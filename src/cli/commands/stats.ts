@@ -1,5 +1,4 @@
-import { projectOf, resolveId, unknownId } from "../../client/stored.ts";
-import { stateFolder } from "../../core/home.ts";
+import { findStored, unknownId } from "../../client/stored.ts";
 import { crewOf, isWithin } from "../../core/ids.ts";
 import { journalFile } from "../../journal/format.ts";
 import type { JournalRecord } from "../../journal/records.ts";
@@ -10,9 +9,7 @@ import { clientContext, type SharedFlags } from "../shared-flags.ts";
 import { statsLines } from "../views/stats.ts";
 
 export async function stats(typedId: string, flags: SharedFlags): Promise<void> {
-  const home = stateFolder(process.env);
-  const id = await resolveId(typedId, clientContext(flags));
-  await projectOf(home, id);
+  const { id, home } = await findStored(typedId, clientContext(flags));
   const sheet = new TimeSheet(id);
   let isKnown = false;
   const fold = (record: JournalRecord): void => {
