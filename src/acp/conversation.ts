@@ -38,7 +38,7 @@ export class Conversation {
         this.expectsOwnPrompt = false;
         return [];
       case "steer.queued":
-        return chunk("user_message_chunk", event.text);
+        return event.isNote ? [] : chunk("user_message_chunk", event.text);
       case "model.delta":
         this.streamed.add(event.kind);
         return chunk(event.kind === "text" ? "agent_message_chunk" : "agent_thought_chunk", event.text);

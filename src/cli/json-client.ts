@@ -26,7 +26,8 @@ function parseInput(line: string): z.infer<typeof Input> {
   try {
     return Input.parse(JSON.parse(line));
   } catch (cause) {
-    const problem = cause instanceof z.ZodError ? z.prettifyError(cause) : "it is not JSON";
+    const [issue] = cause instanceof z.ZodError ? cause.issues : [];
+    const problem = issue ? [...issue.path, issue.message].join(": ") : "it is not JSON";
     throw new Fault("bad_input", `A line of input was skipped: ${problem}.`, {
       remedy: 'Send one object a line, such as {"type":"prompt","text":"…"}.',
     });

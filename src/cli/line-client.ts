@@ -1,6 +1,7 @@
 // The stdin client for a pipe or a plain terminal: each line is one prompt.
 import { createInterface } from "node:readline";
 import type { SessionClient } from "../client/session-client.ts";
+import { describeFault, faultData } from "../core/fault.ts";
 import type { TurnResult } from "../orchestrator/events.ts";
 import { INTERRUPTED_STATUS, statusForResult } from "./exit-status.ts";
 import { report } from "./output.ts";
@@ -19,9 +20,14 @@ export async function runLineClient(
   for await (const line of lines) {
     const text = line.trim();
     if (!text) continue;
-    const result = await carryOut(text, session);
+    const [isRewind, number] = /^\/rewind(?:\s+(.*))?$/.exec(text) ?? [];
     status ??= 0;
-    if (!result) continue;
+    if (isRewind) {
+      // The lines that follow were meant for the fork, so they must not run without it.
+      if (await rewind(session, number)) continue;
+      return 1;
+    }
+    const result = await session.prompt(text);
     if (result.status === "interrupted") return INTERRUPTED_STATUS;
     if (result.status !== "done") status = 1;
   }
@@ -32,13 +38,16 @@ export async function runLineClient(
   return latest ? statusForResult(latest) : 0;
 }
 
-async function carryOut(line: string, session: SessionClient): Promise<TurnResult | undefined> {
-  const [command, argument] = /^\/rewind(?:\s+(.*))?$/.exec(line) ?? [];
-  if (!command) return session.prompt(line);
-  if (!argument) report(promptLines(await session.prompts()).join("\n"));
-  else {
-    await session.rewind(Number(argument));
-    report(`Now in ${session.id}, just before prompt ${argument}. No file was changed.`);
+/** False when there is no such prompt. */
+async function rewind(session: SessionClient, number: string | undefined): Promise<boolean> {
+  try {
+    if (number) {
+      await session.rewind(Number(number));
+      report(`Now in ${session.id}, just before prompt ${number}. No file was changed.`);
+    } else report(promptLines(await session.prompts()).join("\n") || "There is no prompt to go back to yet.");
+    return true;
+  } catch (error) {
+    report(`runtime: ${describeFault(faultData(error))}`);
+    return false;
   }
-  return undefined;
 }

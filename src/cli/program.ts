@@ -8,9 +8,14 @@ import { days, portNumber, wholeNumber, withSharedFlags } from "./shared-flags.t
 
 const exampleOf = (example: string): string => `\nExample:\n  ${example}`;
 
+/** The commands on whose work the settings, and so the flags that change them, have a bearing. */
+const READS_SETTINGS = /^(start|run|batch|worker|acp|attach|land|show|get|list|login|logout|trust|doctor)\b/;
+
 /** Adds a command that takes the shared flags and shows an example in its help. */
 const define = (parent: Command, usage: string, description: string, example: string): Command =>
-  withSharedFlags(parent.command(usage)).description(description).addHelpText("after", exampleOf(example));
+  withSharedFlags(parent.command(usage), READS_SETTINGS.test(usage))
+    .description(description)
+    .addHelpText("after", exampleOf(example));
 
 export function program(): Command {
   const root = new Command("runtime").description("Runs many coding agents at once.").exitOverride();

@@ -39,7 +39,8 @@ function dollars(value: string): number {
   return amount;
 }
 
-export const withSharedFlags = (command: Command): Command =>
+/** Every command takes them all, so that one set of flags serves a script. Its help lists those that it reads. */
+export function withSharedFlags(command: Command, readsSettings: boolean): Command {
   command
     .optionsGroup("Shared options:")
     .option("--project <dir>", "the project folder (default: the current one)")
@@ -52,8 +53,11 @@ export const withSharedFlags = (command: Command): Command =>
     .option("--max-steps <n>", "the most model replies in a turn", wholeNumber)
     .option("--budget <usd>", "the most to spend, resumes included", dollars)
     .option("--budget-tokens <n>", "the same in tokens", wholeNumber)
-    .option("--json", "print JSON")
-    .optionsGroup("Options:");
+    .option("--json", "print JSON");
+  for (const option of command.options)
+    option.hideHelp(!readsSettings && !["--project", "--json"].includes(option.long ?? ""));
+  return command.optionsGroup("Options:");
+}
 
 export function clientContext(flags: SharedFlags, moreSettings: Record<string, unknown> = {}): ClientContext {
   const layer = {

@@ -39,6 +39,8 @@ export function remarkOn(event: HostEvent): string | undefined {
 export const entriesOf = (record: JournalRecord, root: string | undefined): Entry[] =>
   draftsOf(record, root).map((draft) => ({ agent: record.agent, ...draft }));
 
+const DECISIONS = { once: "allowed once", always: "always allowed", no: "denied" };
+
 type Draft = Omit<Entry, "agent">;
 
 const note = (title: string, text: string, more?: Partial<Draft>): Draft[] => [{ type: "note", title, text, ...more }];
@@ -57,7 +59,7 @@ function draftsOf(record: JournalRecord, root: string | undefined): Draft[] {
     case "turn.resumed":
       return note("Resumed", "");
     case "steer.queued":
-      return [{ type: "prompt", title: "Steering", text: record.text }];
+      return record.isNote ? note("Runtime", record.text) : [{ type: "prompt", title: "Steering", text: record.text }];
     case "note.added":
       return note("Runtime", record.text);
     case "model.replied": {
@@ -82,7 +84,7 @@ function draftsOf(record: JournalRecord, root: string | undefined): Draft[] {
     }
     case "approval.answered": {
       const { callId, answer } = record;
-      return note("Approval", [answer.decision, answer.reason].filter(Boolean).join(": "), { callId });
+      return note("Approval", [DECISIONS[answer.decision], answer.reason].filter(Boolean).join(": "), { callId });
     }
     case "tool.ended": {
       const { callId, durationMs, result } = record;
@@ -100,7 +102,8 @@ function draftsOf(record: JournalRecord, root: string | undefined): Draft[] {
     }
     case "turn.ended": {
       const { status, error } = record.outcome;
-      return error ? note("Ended", `${status}: ${describeFault(error)}`, { isError: true }) : [];
+      const lead = status === "interrupted" ? "" : `${status}: `;
+      return error ? note("Ended", lead + describeFault(error), { isError: true }) : [];
     }
     case "task.ended":
       return record.result.error ? note(`Task ${record.result.status}`, record.result.error, { isError: true }) : [];

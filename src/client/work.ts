@@ -45,8 +45,8 @@ export class Work {
   readonly main: WatchedAgent;
   readonly agents: Map<string, WatchedAgent>;
   todos: Todo[] = [];
-  /** Messages that the model has yet to see. */
-  readonly steering: string[] = [];
+  /** Messages that the model has yet to see. A gap stands for one of the runtime's own. */
+  readonly steering: (string | undefined)[] = [];
   /** As the provider last counted it. Unknown before the first reply, and after a compaction. */
   contextTokens?: number;
   /** Subagents included. */
@@ -139,7 +139,7 @@ export class Work {
 
   private applyToSession(event: HostEvent): void {
     if (event.type === "turn.started") Object.assign(this, { turnUsage: NO_USAGE, hasStarted: true });
-    else if (event.type === "steer.queued") this.steering.push(event.text);
+    else if (event.type === "steer.queued") this.steering.push(event.isNote ? undefined : event.text);
     else if (event.type === "steer.delivered") this.steering.shift();
     else if (event.type === "tool.ended") this.todos = event.result.effects?.todos ?? this.todos;
     else if (event.type === "model.replied") this.contextTokens = event.usage.inputTokens + event.usage.outputTokens;

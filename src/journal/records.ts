@@ -40,7 +40,8 @@ export const JournalEvent = z.discriminatedUnion("type", [
   event("turn.started", { text: z.string(), note: z.string().optional() }),
   event("turn.resumed", {}),
   event("turn.ended", { outcome: Outcome }),
-  event("steer.queued", { text: z.string() }),
+  /** With `isNote`, the words are the runtime's, and no view shows them as the user's. */
+  event("steer.queued", { text: z.string(), isNote: z.boolean().optional() }),
   /** The oldest queued message joins the chain. */
   event("steer.delivered", {}),
   /** The runtime says something to the model. */

@@ -25,7 +25,8 @@ export async function undoInSession(crew: Crew, id: string): Promise<Undone> {
   await crew.journal.written();
   const undone = await undoTurn(crew.services.home, id);
   const text = `I undid your last changes to these files:\n${undone.restored.join("\n")}`;
-  if (undone.restored.length > 0 && state.inbox.at(-1) !== text) crew.record(crew.id, { type: "steer.queued", text });
+  if (undone.restored.length > 0 && state.inbox.at(-1) !== text)
+    crew.record(crew.id, { type: "steer.queued", text, isNote: true });
   return undone;
 }
 

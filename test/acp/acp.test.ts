@@ -63,6 +63,7 @@ test("a turn streams, plans, edits and delegates, and another process loads it a
   await later.agent.request("session/resume", { sessionId: id, cwd: world.project });
   await later.prompt(id, "And now?");
   expect(later.chunks(id)).toEqual(["All done.", expect.stringContaining("Put back 1 file"), "Still here."]);
+  expect(later.chunks(id, "user_message_chunk")).toEqual(["Fix a.txt"]);
   await later.quit();
 });
 

@@ -103,6 +103,32 @@ terminalTest("the model gets what was pasted, typed, erased, completed or recall
   expect(await sent()).toBe("你好世で");
 });
 
+terminalTest("the draft is edited with a shell's keys, and Ctrl-C clears it, then leaves", async () => {
+  const { terminal } = await inClient([]);
+  terminal.type("one two three");
+  const edits: [keys: string[], draft: string][] = [
+    [["C-a", "X", "C-e", "Y"], "Xone two threeY"],
+    [["C-w"], "Xone two"],
+    [["C-y", "M-b", "Z"], "Xone two ZthreeY"],
+    [["C-a", "M-f", "C-k"], "Xone"],
+    [["C-u", "a"], "a"],
+    [["C-j"], "a\n"],
+    [["b", "\\", "Enter"], "a\n  b\n"],
+  ];
+  for (const [keys, draft] of edits) {
+    terminal.press(...keys);
+    await terminal.sees(`› ${draft}\n─`);
+  }
+  terminal.type("c\x1b[13;2ud");
+  await terminal.sees("  c\n  d\n─");
+  terminal.press("C-c");
+  await terminal.sees(IDLE);
+  terminal.press("C-c");
+  await terminal.sees("again to leave");
+  terminal.press("C-c");
+  await terminal.sees(`Nothing was started.\n${PROMPT}`);
+});
+
 terminalTest("Esc and Ctrl-C stop the turn with its commands and subagents, and the session goes on", async () => {
   const { terminal, world } = await inClient(
     (request) => {

@@ -42,6 +42,12 @@ test.each(commands)("a slip in runtime %s, or in one of its flags, gets a sugges
   }
 });
 
+test("help lists the flags for settings only where they have a bearing, though every command takes them", async () => {
+  expect(await said(["run", "--help"])).toContain("--budget");
+  expect(await said(["approve", "--help"])).not.toContain("--budget");
+  expect(await said(["approve", "g-1", "--budget", "1"])).toBe("");
+});
+
 test("a slip exits with status 2", async () => {
   const { status, stderr } = await createWorld().run(["stats", "x", "--jsno"]);
   expect([status, stderr]).toEqual([2, expect.stringContaining("Did you mean --json?")]);

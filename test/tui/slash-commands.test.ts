@@ -1,4 +1,5 @@
 import { expect } from "vitest";
+import { never } from "../support/gates.ts";
 import { calls, callsAll, says } from "../support/model.ts";
 import { atShell, IDLE, inClient, terminalTest } from "./open.ts";
 import { PROMPT } from "./terminal.ts";
@@ -36,10 +37,13 @@ terminalTest("each slash command does what it says", async () => {
   await gives("/undo", /Put back 1 file:\n +a.txt/);
   expect(world.exists("a.txt")).toBe(false);
   await gives("/compact", "Compacted the conversation");
+  await gives("Onward", /Heard[^\n]*\n\n─/);
+  expect(JSON.stringify(model.requests.at(-1).messages)).toContain("I undid");
+  expect(terminal.text()).not.toMatch(/(›|queued:) I undid/);
 
   terminal.enter("/rewind");
-  await terminal.sees("→ 2. Write it");
-  terminal.press("Enter");
+  await terminal.sees("→ 3. Onward");
+  terminal.press("Up", "Enter");
   await terminal.sees(/This is a fork[\s\S]*\n› Write it\n─/);
   terminal.press("C-c");
   await gives("Instead", "Heard Instead");
@@ -59,6 +63,28 @@ terminalTest("each slash command does what it says", async () => {
   await terminal.sees(new RegExp(`/resume[^]*Heard Instead[^]*${IDLE}`));
   terminal.enter("/exit");
   await terminal.sees(new RegExp(`runtime start --resume s-\\w+\n${PROMPT}`));
+});
+
+terminalTest("during a turn, /undo and /compact say that they must wait, and /resume comes back to it", async () => {
+  let isHeld = true;
+  const { terminal } = await inClient(() => (isHeld ? never() : says("At last")));
+  async function gives(line: string, wanted: string | RegExp) {
+    terminal.enter(line);
+    await terminal.sees(wanted);
+  }
+  await gives("Go", "Thinking");
+  await gives("/undo", "Esc interrupts it");
+  await gives("/clear", "goes on working");
+  await gives("/resume", /→ Go .* ago · running/);
+  terminal.press("Enter");
+  await terminal.sees("Type to steer");
+  terminal.press("Escape");
+  await terminal.sees(new RegExp(`Interrupted[^]*${IDLE}`));
+  await gives("/continue", /Going on[\s\S]*Thinking/);
+  await gives("/compact", "once this turn ends");
+  isHeld = false;
+  terminal.press("Escape");
+  await terminal.sees("Compacted the conversation");
 });
 
 terminalTest("changing the mode after attaching keeps the rules that the session was started with", async () => {

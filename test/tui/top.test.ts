@@ -41,8 +41,11 @@ terminalTest("top shows the agents and pools of every host, live, as text and as
   expect(terminal.screen()).toMatch(/unsafeTools +█+ +2\/2 +28 queued/);
   expect(terminal.screen()).toMatch(/tasks +█+ +30\/30 +10 queued/);
   expect(terminal.screen()).toMatch(/1–\d+ of 33/);
-  terminal.press("End");
-  await terminal.sees("job-30");
+  const moves = { Down: /^2–/m, Up: /^1–/m, NPage: /^(?!1–)\d+–/m, PPage: /^1–/m, End: "job-30", Home: /^1–/m };
+  for (const [key, place] of Object.entries(moves)) {
+    terminal.press(key);
+    await terminal.sees(place);
+  }
   terminal.type("/approval");
   await terminal.sees(/USED\n.*Ask +wait: approval.*\n\n/);
 
@@ -53,7 +56,7 @@ terminalTest("top shows the agents and pools of every host, live, as text and as
     { isDaemon: true, agents: { length: 3 } },
     { isDaemon: false, batches: [{ total: 40, running: 30 }] },
   ]);
-  terminal.press("Enter", "C-c");
+  terminal.press("Enter", "q");
   await terminal.sees(`${PROMPT} runtime top\n${PROMPT}`);
 });
 

@@ -82,6 +82,15 @@ describe.skipIf(lacks("chromium", "--version"))("in a browser", () => {
     expect(await panel.textContent()).toContain("diff --git a/asked b/asked");
     expect(await page.locator("#injected, img[src=x]").count()).toBe(0);
 
+    await page.setViewportSize({ width: 1300, height: 900 });
+    const fitAll = await page.locator(".timeline label").boundingBox();
+    const room = await page
+      .locator(".toolbar")
+      .evaluate((bar) => bar.getBoundingClientRect().right - Number.parseFloat(getComputedStyle(bar).paddingRight));
+    expect(fitAll.x).toBeGreaterThanOrEqual(room);
+    await page.keyboard.press("Escape");
+    await panel.waitFor({ state: "detached" });
+
     await page.getByRole("button", { name: "failed" }).click();
     await untilIds([MARKUP]);
     await page.getByLabel("Timeline of 2 agents").click({ position: { x: 30, y: 44 } });

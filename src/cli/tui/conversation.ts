@@ -44,7 +44,7 @@ export class Conversation {
         this.print(promptBlock(event.text));
         break;
       case "steer.delivered":
-        this.print(promptBlock(this.work.steering[0] ?? ""));
+        if (this.work.steering[0]) this.print(promptBlock(this.work.steering[0]));
         break;
       case "turn.resumed":
         this.print(noteBlock("Going on from the last step."));

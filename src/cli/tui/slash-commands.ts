@@ -1,12 +1,11 @@
 import { closest, distance } from "fastest-levenshtein";
+import { listSessions } from "../../client/list-sessions.ts";
 import { MODE_SUMMARIES } from "../../client/mode-summaries.ts";
 import { ownSession } from "../../client/stored.ts";
 import { Fault } from "../../core/fault.ts";
 import { clock } from "../../core/figures.ts";
-import { stateFolder } from "../../core/home.ts";
 import { isSessionId } from "../../core/ids.ts";
 import { undoneLines } from "../../core/undone.ts";
-import { recentSessions } from "../../journal/session-index.ts";
 import type { Composer } from "./composer.ts";
 import type { Option } from "./picker.ts";
 import type { SessionView } from "./session-view.ts";
@@ -63,9 +62,8 @@ async function moveOn({ view, print }: Controls, move: () => Promise<unknown>): 
 
 async function resume(controls: Controls, typed: string): Promise<void> {
   const { session } = controls.view;
-  const { project, env } = session.context;
   const isOther = (id: string): boolean => isSessionId(id) && id !== session.id;
-  const others = recentSessions(stateFolder(env), project, MAX_LISTED_SESSIONS, isOther);
+  const others = await listSessions(session.context, MAX_LISTED_SESSIONS, isOther);
   if (typed === session.id) return controls.print(noteBlock("That is this session."));
   if (!typed && others.length === 0) return controls.print(noteBlock("This project has no other session."));
   const options = others.map(({ title, status, updatedAt }) => ({
@@ -92,7 +90,14 @@ function goOn({ view, print }: Controls): unknown {
   return view.info.isUnfinished ? view.session.resume() : print(noteBlock("No turn is unfinished."));
 }
 
-async function undo({ view: { session }, print }: Controls): Promise<void> {
+function compact({ view: { session, conversation }, print }: Controls, focus: string): unknown {
+  if (conversation.work.main.isRunning) print(noteBlock("The conversation will be compacted once this turn ends."));
+  conversation.work.expectTurn();
+  return session.submit({ kind: "compact", focus });
+}
+
+async function undo({ view: { session, conversation }, print }: Controls): Promise<void> {
+  if (conversation.work.main.isRunning) return print(noteBlock("The turn is still running. Esc interrupts it."));
   const lines = undoneLines(await session.undo()).map((line) => line.replace(`${session.context.project}/`, ""));
   print({ lines: noteBlock(lines.join("\n")).lines });
 }
@@ -117,15 +122,7 @@ const COMMANDS: SlashCommand[] = [
     description: "Tokens, cost and context used",
     run: ({ view, print }) => print(costBlock(view.info, view.conversation.work)),
   },
-  {
-    name: "compact",
-    argumentHint: "[focus]",
-    description: "Summarise the conversation to make room",
-    run({ view }, focus) {
-      view.conversation.work.expectTurn();
-      return view.session.submit({ kind: "compact", focus });
-    },
-  },
+  { name: "compact", argumentHint: "[focus]", description: "Summarise the conversation to make room", run: compact },
   { name: "continue", description: "Finish an interrupted or failed turn", run: goOn },
   { name: "undo", description: "Put back the files that the last turn edited", run: undo },
   { name: "rewind", argumentHint: "[number]", description: "Fork from just before an earlier prompt", run: rewind },

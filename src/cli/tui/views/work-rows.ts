@@ -44,9 +44,9 @@ const byId = (a: WatchedAgent, b: WatchedAgent): number => compareNaturally(a.id
 
 function callRows({ main, subagents }: Work, root: string, width: number, most: number, now: number): string[] {
   const rows: (() => string)[] = subagents.sort(byId).map((agent) => () => subagentRow(agent, width, now));
-  for (const { call, activity, subagent } of main.calls.values()) {
-    // The question itself says that a call waits for approval.
-    if (subagent || activity?.detail === "approval") continue;
+  for (const { call, activity, subagent, wasPreviewed } of main.calls.values()) {
+    // The question itself says that a call waits for approval. A client that attached since has heard no activity.
+    if (subagent || (activity ? activity.detail === "approval" : wasPreviewed)) continue;
     const state = activity && (activity.kind === "wait" ? doing(activity) : clock(now - activity.since));
     const mark = activity ? spinner(now) : dim("○");
     rows.push(() => fitBefore(`${mark} ${callTitle(call, root)}`, state ? dim(` · ${state}`) : "", width));
@@ -68,7 +68,8 @@ function headline({ main }: Work, now: number): string {
 /** With `isAsking`, a question has the user's attention, and the rows make way for it. */
 export function workRows(work: Work, root: string, width: number, height: number, isAsking: boolean): string[] {
   const now = Date.now();
-  const steering = work.steering.slice(-MAX_STEERING_ROWS).map((text) => dim(`  ↳ queued: ${shownLine(text)}`));
+  const queued = work.steering.filter((text) => text !== undefined);
+  const steering = queued.slice(-MAX_STEERING_ROWS).map((text) => dim(`  ↳ queued: ${shownLine(text)}`));
   const sections = [steering];
   if (work.main.isRunning) {
     const calls = callRows(work, root, width, Math.max(2, Math.floor(height / (isAsking ? 6 : 3))), now);
