@@ -3,7 +3,7 @@ import type { ConnectionOptions } from "node:tls";
 import type { RedisOptions } from "ioredis";
 import { Fault } from "../core/fault.ts";
 
-export interface Address {
+interface Address {
   options: Pick<RedisOptions, "host" | "port" | "username" | "password" | "db"> & { tls?: ConnectionOptions };
   /** The URL without its user and password. */
   shown: string;

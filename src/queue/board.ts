@@ -67,7 +67,7 @@ redis.call("HDEL", leases, job)
 redis.call("HDEL", packs, "to:" .. job, "from:" .. job)`;
 
 /** Names a pack: of a batch's code, of what one job starts from, or of what it made. */
-export type PackName = `${"code" | "to" | "from"}:${string}`;
+type PackName = `${"code" | "to" | "from"}:${string}`;
 
 export interface Begun {
   lease: number;

@@ -101,6 +101,8 @@ export const Report = z.object({
   run: z.string(),
   worker: z.string(),
   slots: z.int().min(1),
+  /** Since the worker took the job. Its first report comes only once it has the code. */
+  heldMs: z.number(),
   /** It went on from the job's `unfinished`. */
   goesOn: z.boolean(),
   /** How many lines came before these under this lease. */

@@ -73,6 +73,8 @@ describe.skipIf(lacks("bwrap", "--unshare-all", "--ro-bind", "/", "/", "true"))(
     const { world, run, policyWith } = sandboxed({ "../outside/a": "a" });
     const blocked = await run("echo x > ../outside/a");
     expect(blocked.block).toContain("sandbox.writablePaths");
+    const mkdir = `node -e 'fs.promises.mkdir("${world.root}/new", { recursive: true })'`;
+    expect((await run(mkdir)).block).toContain("sandbox.writablePaths");
     await run(
       "mount -o remount,rw ../outside; mount -o remount,rw /; ln ../outside/a hard; ln -s ../outside/a soft; echo x | tee hard soft ~/a",
     );

@@ -183,7 +183,7 @@ describe.skipIf(lacksRedis)("a queue", () => {
         };
         const result = { ...bareResult("strays", "done", null), branch: "main", changedFiles: ["x"], sessionId: "s-1" };
         const lines = [{ below: null, at: 1, event: events[data.task.id] }];
-        const sender = { lease, run: rules.run, worker: "fake", slots: 1, goesOn: false };
+        const sender = { lease, run: rules.run, worker: "fake", slots: 1, heldMs: 0, goesOn: false };
         const report = { ...sender, from: 0, lines, notices: [], doing: "", ending: { result, commit: head } };
         await board.report(id, lease, JSON.stringify(report), true);
       },

@@ -11,6 +11,8 @@ const TAIL_CHARS = { failed: 8_000, succeeded: 400 };
 const NO_NETWORK =
   /Network is unreachable|ENETUNREACH|EAI_AGAIN|\bENOTFOUND|ECONNREFUSED|Connection refused|(Could not|Couldn't|Failed to|unable to) (resolve|connect)|name resolution|Name or service not known|nodename nor servname|no such host|fetch failed|from versions: none/i;
 const READ_ONLY = /Read-only file system|EROFS|Device or resource busy|EBUSY/i;
+/** How Node reports a folder that it could not make with its parents, on a read-only mount too. */
+const NO_FOLDER = /ENOENT.*, mkdir '(\/.*)'/;
 const UNREADABLE = /Permission denied|Operation not permitted|No such file or directory|EACCES|EPERM|ENOENT/i;
 
 export const GIT_IS_READ_ONLY =
@@ -24,7 +26,11 @@ const pathsIn = (line: string, workspace: Workspace): string[] =>
     .map((word) => destinationOf(resolve(workspace.root, word)));
 
 function explainLine(line: string, workspace: Workspace): string | undefined {
-  const isWrite = READ_ONLY.test(line) || (process.platform === "darwin" && /not permitted|EPERM/.test(line));
+  const folder = NO_FOLDER.exec(line)?.[1];
+  const isWrite =
+    READ_ONLY.test(line) ||
+    (folder !== undefined && !workspace.holds(folder)) ||
+    (process.platform === "darwin" && /not permitted|EPERM/.test(line));
   if (!isWrite && !UNREADABLE.test(line)) return undefined;
   for (const path of pathsIn(line, workspace)) {
     const name = below(workspace.root, path) || path;

@@ -9,7 +9,7 @@ import { lineOf, recordLine, travels } from "../lines.ts";
 import type { Ending, Line, Report } from "../messages.ts";
 
 /** How a job ended: with a worker's last report, with a report that makes no sense, or with none. */
-export type Fate = { letter: string; ending: Ending; run: string } | { fault: Fault } | "gone";
+type Fate = { letter: string; ending: Ending; run: string } | { fault: Fault } | "gone";
 
 export class Ticket {
   /** Its latest job, and the batch's commit when that was sent. Empty until it has had one. */
@@ -99,7 +99,7 @@ export class Ticket {
     return report.ending !== undefined;
   }
 
-  private begin({ goesOn, worker, lease }: Report): void {
+  private begin({ goesOn, worker, lease, heldMs }: Report): void {
     const { crew, ledger } = this.rules;
     const { started, progress } = this.entry;
     if (!goesOn && this.job && (progress?.isPrepared || crew.history.agents.has(started.agentId))) {
@@ -109,7 +109,8 @@ export class Ticket {
       this.note({ type: "task.queued", id: this.taskId, job: this.job, head: this.head });
       this.lines = [];
     }
-    const waits = this.issuedAt === undefined ? undefined : { worker: Date.now() - this.issuedAt };
+    const waits =
+      this.issuedAt === undefined ? undefined : { worker: Math.max(0, Date.now() - heldMs - this.issuedAt) };
     this.issuedAt = undefined;
     this.note({ type: "task.taken", id: this.taskId, worker, lease, waits });
   }

@@ -15,6 +15,7 @@ export class Outbox {
   private bytes = 0;
   private timer?: NodeJS.Timeout;
   private isClosed = false;
+  private readonly openedAt = Date.now();
   private readonly inOrder = pLimit(1);
 
   constructor(
@@ -54,7 +55,8 @@ export class Outbox {
       this.timer = undefined;
       const { goesOn, sender, sentLines: from } = this;
       const [lines, notices] = [[...this.lines], [...this.notices]];
-      const report: Report = { ...sender, goesOn, from, lines, notices, doing: this.doing(), ending };
+      const heldMs = Date.now() - this.openedAt;
+      const report: Report = { ...sender, heldMs, goesOn, from, lines, notices, doing: this.doing(), ending };
       const isTaken = await this.board.report(this.job, sender.lease, JSON.stringify(report), Boolean(ending), pack);
       this.sentLines += lines.length;
       this.lines = this.lines.slice(lines.length);
