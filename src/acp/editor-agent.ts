@@ -25,7 +25,8 @@ const reporting =
       if (error instanceof RequestError) throw error;
       const fault = faultData(error);
       const code = fault.code === "bad_usage" ? INVALID_PARAMS : INTERNAL_ERROR;
-      throw new RequestError(code, describeFault(fault), { code: fault.code });
+      const remedy = fault.code === "daemon_unavailable" ? "Open this thread again to go on." : fault.remedy;
+      throw new RequestError(code, describeFault({ ...fault, remedy }), { code: fault.code });
     });
 
 /** The agent side of the Agent Client Protocol. To a host it is a client like any other. */

@@ -174,6 +174,12 @@ export interface TaskResult {
   attempts: number;
   branch: string | null;
   changedFiles: string[];
+  /** Those of them that look like tests. */
+  changedTestFiles?: string[];
+  /** Only when that is certain: a command run in place can change files unseen. */
+  changedNothing?: true;
+  /** A worktree that was not removed, because it holds something that no commit does. */
+  keptWorktree?: string;
   denials?: Denial[];
   usage: Usage;
   durationMs: number;

@@ -208,7 +208,7 @@ test("sessions in two folders have their own context, commands and servers, and 
 });
 
 test("with a daemon, an editor joins a session under way and answers the question that waits", async () => {
-  const model = await startModel([calls("Bash", { command: "touch joined" }), says("Made")]);
+  const model = await startModel([calls("Bash", { command: "touch joined" }), says("Made"), says("More")]);
   const world = createWorld({ model });
   const terminal = world.start(["start", "--json"]);
   terminal.send({ type: "prompt", text: "Make it" });
@@ -218,5 +218,9 @@ test("with a daemon, an editor joins a session under way and answers the questio
   expect(await terminal.event("result")).toMatchObject({ status: "done" });
   await until(() => editor.chunks(sessionId).includes("Made"));
   expect(editor.calls(sessionId)).toMatchObject([{ title: "Bash(touch joined)", status: "completed" }]);
+  await world.run(["stop"]);
+  await expect(editor.prompt(sessionId, "More")).rejects.toThrow("Open this thread again");
+  await editor.agent.request("session/resume", { sessionId, cwd: world.project });
+  expect(await editor.prompt(sessionId, "More")).toBe("end_turn");
   await editor.quit();
 });
