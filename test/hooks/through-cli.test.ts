@@ -140,7 +140,7 @@ test("a Stop hook sends the agent back, in a replay too, and cannot do so for ev
   world.setSettings({ hooks: { Stop: [on("", "echo never >&2; exit 2")] } });
   expect(await world.run(["run", "go"])).toMatchObject({
     status: 1,
-    stderr: expect.stringContaining("8 times: never"),
+    stderr: expect.stringContaining('8 times: "never". Resume'),
   });
   expect(model.requests).toHaveLength(2 + 9);
 });

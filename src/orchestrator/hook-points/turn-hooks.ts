@@ -40,7 +40,7 @@ export class TurnHooks {
       .filter(Boolean)
       .join("\n");
     if (++this.stopBlocks > MAX_STOP_BLOCKS) {
-      const message = `A ${event} hook still objects after sending the agent back ${MAX_STOP_BLOCKS} times: ${text}`;
+      const message = `A ${event} hook still objects after sending the agent back ${MAX_STOP_BLOCKS} times: "${text}".`;
       throw stoppedByHook(message, "Resume to go on, or have the hook pass when stop_hook_active is true.");
     }
     agent.notify(`A ${event} hook sent the agent back to work.`);

@@ -1,6 +1,7 @@
 // What comes next in a turn. It follows from the agent's state alone, so it is the same after a restart.
 import type { Position } from "../../agent/host.ts";
 import { Fault } from "../../core/fault.ts";
+import { plural } from "../../core/text.ts";
 import type { AgentState } from "../../journal/agent-state.ts";
 import type { Agent } from "../agent.ts";
 
@@ -29,7 +30,7 @@ export function advance(agent: Agent): Extract<Position, "tools" | "model" | "en
 }
 
 const outOfSteps = (maxSteps: number): Fault =>
-  new Fault("step_limit", `Stopped at the limit of ${maxSteps} steps (limits.maxSteps).`, {
+  new Fault("step_limit", `Stopped at the limit of ${plural(maxSteps, "step")} (limits.maxSteps).`, {
     remedy: "Resume to allow as many again, or raise --max-steps.",
   });
 
