@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import type { Crew } from "../orchestrator/crew.ts";
-import { branchesOf, deleteBranches, firstBranchOf, integrationBranch } from "./git/branches.ts";
+import { branchesOf, deleteBranches, firstBranchOf, integrationBranch, notMerged } from "./git/branches.ts";
 import type { Ledger } from "./ledger.ts";
 import { Workshop } from "./workshop.ts";
 
@@ -26,8 +26,15 @@ export async function cleanBatch(crew: Crew, ledger: Ledger, isForced: boolean):
     const merged = await branchesOf(repository, label, repository.head);
     const tip = all.get(integration)?.commit;
     const landed = tip && (await branchesOf(repository, label, tip));
+    const copies = new Map(
+      [...ledger.entries.values()].flatMap(({ branch = "", landed }) =>
+        landed?.copy && landed.copy.of === all.get(branch)?.commit ? [[branch, landed.copy.as] as const] : [],
+      ),
+    );
+    const lacking = await notMerged(repository, label, [...copies.values()]);
+    const isCopied = (name: string): boolean => copies.has(name) && !lacking.has(copies.get(name) ?? "");
     const isSaved = (name: string): boolean =>
-      merged.has(name) || Boolean(name !== integration && landed && landed.has(name));
+      merged.has(name) || isCopied(name) || Boolean(name !== integration && landed && landed.has(name));
     const savedTasks = new Set([...all.keys()].filter(isSaved).map(firstBranchOf));
     const doomed = [...all].filter(([name, { isCheckedOut }]) => {
       const unsaved = savedTasks.has(firstBranchOf(name))

@@ -1,36 +1,53 @@
 import { existsSync, readdirSync } from "node:fs";
-import { dirname, join } from "node:path";
-import { Fault } from "../core/fault.ts";
+import { basename, dirname, join } from "node:path";
 import { randomId } from "../core/ids.ts";
 import { hashOf } from "../core/text.ts";
 import { journalFile } from "../journal/format.ts";
-import { findOwner } from "../state/claims.ts";
+import { projectOfJournal } from "../journal/scan.ts";
+import { projectFolder } from "../state/folders.ts";
 
 export const identityOfName = (name: string): string => `name:${name}`;
 export const identityOfFile = (realPath: string): string => `file:${realPath}`;
 
-/** Each --fresh makes a further batch of an identity. `latest` is the last that ran, and `next` the one after it. */
-export function batchIds(home: string, identity: string): { latest?: string; next: string } {
-  const stem = `b-${hashOf(identity).slice(0, 10)}`;
-  const folder = dirname(journalFile(home, stem));
-  // Listed, not counted up from the first, which may have been pruned.
-  const generations = (existsSync(folder) ? readdirSync(folder) : [])
-    .filter((name) => name.startsWith(stem))
-    .map((name) => Number.parseInt(name.slice(stem.length), 10) || 0);
-  if (generations.length === 0) return { next: stem };
-  const last = Math.max(...generations);
-  return { latest: stem + (last || ""), next: stem + (last + 1) };
+/** Each --fresh makes a further batch of a series. `latest` is the last that ran, and `next` the one after it. */
+export interface Series {
+  latest: string;
+  next: string;
+  project: string;
 }
 
-/** The batch that a run goes on with, or starts. */
-export async function batchIdFor(home: string, identity: string, isFresh = false): Promise<string> {
-  const { latest, next } = batchIds(home, identity);
-  if (isFresh && latest && (await findOwner(home, latest))) {
-    throw new Fault("busy", `This batch is running as ${latest}.`, {
-      remedy: `Stop it with \`runtime cancel ${latest}\` before starting over.`,
-    });
+const stemOf = (text: string): string => `b-${hashOf(text).slice(0, 10)}`;
+const namesIn = (folder: string): string[] => (existsSync(folder) ? readdirSync(folder) : []);
+
+/** A file or a name has a series in each project that used it. `first` is the id that would start this project's. */
+export async function seriesOf(
+  home: string,
+  identity: string,
+  project: string,
+): Promise<{ first: string; own?: Series; others: Series[] }> {
+  const folder = projectFolder(home, project);
+  const stemIn = (name: string): string => stemOf(`${name}:${identity}`);
+  const first = stemIn(basename(folder));
+  // Stored batches may have an id that no project went into.
+  const unscoped = stemOf(identity);
+  const stems = new Set([first, unscoped, ...namesIn(dirname(folder)).map(stemIn)]);
+  // Listed, not counted up from the first, which may have been pruned.
+  const lasts = new Map<string, number>();
+  for (const name of namesIn(dirname(journalFile(home, first)))) {
+    const stem = name.slice(0, first.length);
+    const generation = Number.parseInt(name.slice(stem.length), 10) || 0;
+    if (stems.has(stem)) lasts.set(stem, Math.max(generation, lasts.get(stem) ?? 0));
   }
-  return (!isFresh && latest) || next;
+  const others: Series[] = [];
+  for (const stem of stems) {
+    const last = lasts.get(stem);
+    if (last === undefined) continue;
+    const ids = { latest: stem + (last || ""), next: stem + (last + 1) };
+    const its = stem === first ? project : await projectOfJournal(journalFile(home, ids.latest)).catch(() => undefined);
+    if (its === project) return { first, own: { ...ids, project }, others: [] };
+    if (its !== undefined) others.push({ ...ids, project: its });
+  }
+  return { first, others };
 }
 
 /** What its branches and worktrees are named after. Random, since a repository outlives any record of its batches. */

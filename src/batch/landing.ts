@@ -1,6 +1,7 @@
 // Merges the successful branches, one by one, into an integration branch. The user's checkout is never touched.
 import { Fault } from "../core/fault.ts";
 import { oneLine } from "../core/text.ts";
+import type { EventOf } from "../journal/records.ts";
 import type { Crew } from "../orchestrator/crew.ts";
 import { type Branch, branchesOf, contains, integrationBranch, setBranch } from "./git/branches.ts";
 import type { Worktree } from "./git/worktree.ts";
@@ -22,6 +23,8 @@ export interface Landing {
   checkouts: string[];
   tasks: Landed[];
 }
+
+type LandingEnd = Omit<Landed, "id"> & Pick<EventOf<"task.landed">, "copy">;
 
 interface Options {
   /** In place of each task's own check. */
@@ -59,16 +62,19 @@ export async function landBatch(
       if (!isSuccess(entry.status) || checkout === undefined || !entry.branch) continue;
       const lander = landers.get(checkout) ?? (await Lander.open(workshop, ledger, checkout, crew.id));
       landers.set(checkout, lander);
-      const landed: Landed = (await lander.holds(entry))
-        ? { id, status: "merged" }
+      const { copy, ...end }: LandingEnd = (await lander.holds(entry))
+        ? { status: "merged", copy: entry.landed?.copy }
         : fate
-          ? { id, status: fate, reason: `It comes after ${blocker}, which did not land.` }
-          : { id, ...(await lander.land(entry, options)) };
-      if (landed.reason) notLanded.set(id, landed.status);
+          ? { status: fate, reason: `It comes after ${blocker}, which did not land.` }
+          : await lander.land(entry, options);
+      const landed = { id, ...end };
+      // One that landed before its branch was deleted may be in the checkout as a squash, so it holds nothing back.
+      if (landed.reason && (fate || landed.status !== "left out" || !entry.landed)) notLanded.set(id, landed.status);
       else notLanded.delete(id);
       if (landed.status === "set aside")
         crew.record(crew.id, { type: "task.set_aside", id, reason: landed.reason ?? "" });
-      else if (!landed.reason && entry.setAside) crew.record(crew.id, { type: "task.landed", id });
+      else if (landed.status === "landed" || (landed.status === "merged" && (entry.setAside || !entry.landed)))
+        crew.record(crew.id, { type: "task.landed", id, copy });
       await crew.journal.written();
       landing.tasks.push(landed);
       options.onTask(landed);
@@ -111,16 +117,24 @@ class Lander {
   ) {}
 
   /** By its branch as it is now, since a reviewer may have added to it. */
-  holds({ branch = "", commit = "" }: Entry): Promise<boolean> {
-    return contains(this.worktree.repository, this.tip, this.branches.get(branch)?.commit ?? commit);
+  async holds({ branch = "", landed, commit = "" }: Entry): Promise<boolean> {
+    const now = this.branches.get(branch)?.commit;
+    const copy = landed?.copy && (!now || now === landed.copy.of) ? landed.copy.as : undefined;
+    const isIn = (taken: string): Promise<boolean> => contains(this.worktree.repository, this.tip, taken);
+    return (await isIn(now ?? commit)) || (copy !== undefined && isIn(copy));
   }
 
-  async land({ started, branch = "" }: Entry, { verify, signal }: Options): Promise<Omit<Landed, "id">> {
+  async land({ started, branch = "", base = "", landed }: Entry, { verify, signal }: Options): Promise<LandingEnd> {
     const { worktree, workshop, owner } = this;
     const commit = this.branches.get(branch)?.commit;
-    if (!commit) return { status: "left out", reason: "Its branch was deleted." };
+    if (!commit)
+      return { status: "left out", reason: `Its branch was deleted${landed ? " after an earlier landing" : ""}.` };
     await (worktree.exists ? worktree.reset(this.tip) : worktree.create(this.tip));
-    const conflicts = await worktree.merge(commit, `Land ${oneLine(started.id, 200)}`, "--no-ff");
+    const message = `Land ${oneLine(started.id, 200)}`;
+    const isCopied = await this.wouldBringMore(base, commit);
+    const conflicts = await (isCopied
+      ? worktree.copyChange(base, commit, message)
+      : worktree.merge(commit, message, "--no-ff"));
     if (conflicts.length > 0)
       return { status: "set aside", reason: `It conflicts in ${oneLine(conflicts.join(", "), 300)}.` };
     const merged = await worktree.head();
@@ -135,6 +149,16 @@ class Lander {
     }
     await setBranch(worktree.repository, this.branch, merged);
     this.tip = merged;
-    return { status: "landed" };
+    return { status: "landed", copy: isCopied ? { of: commit, as: merged } : undefined };
+  }
+
+  /** After a rebase or on another branch, a merge would also bring back commits that the task merely started from. */
+  private async wouldBringMore(base: string, commit: string): Promise<boolean> {
+    const { repository } = this.worktree;
+    // A reviewer may have rebased the branch, so only what it still has of its base counts.
+    if (!(await contains(repository, commit, base))) return false;
+    return (
+      (await repository.git(["rev-list", "-1", "--no-merges", base, `^${this.tip}`, `^${repository.head}`])) !== ""
+    );
   }
 }

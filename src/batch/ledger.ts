@@ -27,6 +27,8 @@ export interface Progress {
 /** A task's latest start. */
 export interface Entry {
   readonly started: EventOf<"task.started">;
+  /** How many starts the batch had before it. */
+  readonly order: number;
   progress?: Progress;
   status?: TaskStatus;
   base?: string;
@@ -34,6 +36,7 @@ export interface Entry {
   branch?: string;
   /** Why it could not be landed. */
   setAside?: string;
+  landed?: EventOf<"task.landed">;
   /** Whether this or an earlier start was set aside, and so it builds on what has landed. */
   followsLanded: boolean;
 }
@@ -91,6 +94,12 @@ export class Ledger {
     }
   }
 
+  /** Whether a start is of the task as it is now, and built on the latest work of those that it comes after. */
+  isCurrent({ started, order }: Entry, fingerprint: string): boolean {
+    const isOlder = (id: string): boolean => (this.entries.get(id)?.order ?? order) < order;
+    return started.fingerprint === fingerprint && (started.after ?? []).every(isOlder);
+  }
+
   private start(started: EventOf<"task.started">, forget?: (agentId: string) => void): void {
     const earlier = this.entries.get(started.id);
     if (earlier) this.close(earlier, forget);
@@ -104,7 +113,8 @@ export class Ledger {
       denials: [],
       durationMs: 0,
     };
-    this.entries.set(started.id, { started, progress, followsLanded: earlier?.followsLanded ?? false });
+    const followsLanded = earlier?.followsLanded ?? false;
+    this.entries.set(started.id, { started, order: this.agentCount, progress, followsLanded });
     this.progressByAgent.set(started.agentId, progress);
     if (started.checkout) this.checkouts.add(started.checkout);
     this.agentCount++;
@@ -146,7 +156,7 @@ export class Ledger {
 function advance(entry: Entry, record: JournalRecord): void {
   const { progress } = entry;
   if (record.type === "task.set_aside") Object.assign(entry, { setAside: record.reason, followsLanded: true });
-  if (record.type === "task.landed") entry.setAside = undefined;
+  if (record.type === "task.landed") Object.assign(entry, { setAside: undefined, landed: record });
   if (!progress) return;
   if (record.type === "task.prepared") {
     progress.isPrepared = true;

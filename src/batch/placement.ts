@@ -20,7 +20,7 @@ export interface Placement {
 /** Looks at each repository once, and throws `bad_input` for whatever would keep tasks from their worktrees. */
 export async function placeTasks(
   tasks: readonly Task[],
-  { isolation, share }: Pick<BatchSpec, "isolation" | "share">,
+  { isolation, share, idsAreFiles }: Pick<BatchSpec, "isolation" | "share" | "idsAreFiles">,
   workshop: Workshop,
 ): Promise<Placement> {
   const find = checkoutFinder();
@@ -30,21 +30,22 @@ export async function placeTasks(
   const problems = new Problems();
   const notices: string[] = [];
 
-  const folders = new Map<string, Set<string>>();
+  const needed = new Map<string, Set<string>>();
   for (const task of tasks) {
     const checkout = checkoutOf(task);
-    if (checkout !== undefined) folders.set(checkout, (folders.get(checkout) ?? new Set<string>()).add(task.cwd));
+    const path = idsAreFiles ? join(task.cwd, task.id) : task.cwd;
+    if (checkout !== undefined) needed.set(checkout, (needed.get(checkout) ?? new Set<string>()).add(path));
     else if (isolation === "worktree") problems.add(task.cwd, "in no git repository, so it can have no worktree");
   }
-  for (const [checkout, inside] of folders) {
+  for (const [checkout, inside] of needed) {
     const repository = await workshop.repository(checkout);
     const [missing, isDirty] = await Promise.all([
-      repository.foldersNotCommitted([...inside]),
+      repository.notCommitted([...inside]),
       repository.hasUncommittedChanges(),
       checkRoomForBranches(repository),
     ]);
-    for (const folder of missing) {
-      problems.add(folder, `not in the current commit of ${checkout}: commit it, or pass --isolation none`);
+    for (const path of missing) {
+      problems.add(path, `not in the current commit of ${checkout}: commit it, leave it out, or pass --isolation none`);
     }
     const commit = repository.head.slice(0, 8);
     if (isDirty) notices.push(`Tasks start from commit ${commit}: uncommitted changes in ${checkout} are left out.`);

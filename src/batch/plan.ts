@@ -1,14 +1,14 @@
 // All that is checked and settled before a run's first task starts.
 import { compileAnswerSchema } from "../core/answer-schema.ts";
 import { Fault } from "../core/fault.ts";
-import { oneLine, plural } from "../core/text.ts";
+import { oneLine } from "../core/text.ts";
 import type { Crew } from "../orchestrator/crew.ts";
 import { newLabel } from "./identity.ts";
 import type { Entry, Ledger } from "./ledger.ts";
 import { type Placement, placeTasks } from "./placement.ts";
-import { isSuccess } from "./result.ts";
 import type { BatchSpec } from "./spec.ts";
-import { fingerprintOf, type Task } from "./task.ts";
+import { resumingNotices, standingOf } from "./standing.ts";
+import type { Task } from "./task.ts";
 import type { TaskRules } from "./task-run.ts";
 import { Workshop } from "./workshop.ts";
 
@@ -28,7 +28,8 @@ const NO_SANDBOX =
 export async function planRun(crew: Crew, ledger: Ledger, spec: BatchSpec): Promise<Plan> {
   const { name, attempts, retryModel } = spec;
   const { setup } = crew;
-  const { todo, finished } = sortTasks(spec, ledger);
+  const standing = standingOf(spec, ledger);
+  const { todo, finished } = standing;
   // A queue's workers have their own models and sandboxes.
   const here = spec.queue === undefined ? todo : [];
   for (const model of new Set(here.flatMap(({ model }) => [model, retryModel ?? model]))) setup.model(model);
@@ -41,33 +42,12 @@ export async function planRun(crew: Crew, ledger: Ledger, spec: BatchSpec): Prom
 
   const lacksSandbox = setup.mode === "auto" && here.length > 0 && !(await setup.policy.canConfine());
   const notices = [
-    ...(ledger.entries.size > 0 ? [resuming(todo, finished.length, ledger)] : []),
+    ...(ledger.entries.size > 0 ? await resumingNotices(standing, workshop) : []),
     ...ledger.corrections.map((text) => `Tasks are still told: ${oneLine(text, 200)}`),
     ...(lacksSandbox ? [NO_SANDBOX] : []),
     ...placement.notices,
   ];
   return { rules: { crew, ledger, workshop, attempts, retryModel, schema }, todo, finished, placement, notices };
-}
-
-/** A success stands unless its task has changed, or its branch could not be landed. */
-function sortTasks({ tasks, schema }: BatchSpec, ledger: Ledger): Pick<Plan, "todo" | "finished"> {
-  const todo: Task[] = [];
-  const finished: Entry[] = [];
-  for (const task of tasks) {
-    const entry = ledger.entries.get(task.id);
-    const stands = entry && isSuccess(entry.status) && !entry.setAside;
-    if (stands && entry.started.fingerprint === fingerprintOf(task, schema)) finished.push(entry);
-    else todo.push(task);
-  }
-  return { todo, finished };
-}
-
-function resuming(todo: readonly Task[], finished: number, ledger: Ledger): string {
-  const open = todo
-    .map(({ id }) => ledger.entries.get(id)?.progress)
-    .filter((left) => left && (left.isPrepared || !left.isQueued)).length;
-  const rest = `${todo.length} to do${open > 0 ? `, of which ${open} ${open === 1 ? "goes on from its" : "go on from their"} last step` : ""}`;
-  return `Resuming: ${plural(finished, "task")} already succeeded, ${rest}. --fresh starts over.`;
 }
 
 function checkedShare(paths: readonly string[]): string[] {

@@ -8,6 +8,8 @@ export const BatchSpec = z.object({
   id: z.string().regex(/^b-[0-9a-f]+$/),
   name: z.string(),
   tasks: z.array(Task),
+  /** As from --each: each id is the path of a file in its task's folder. */
+  idsAreFiles: z.boolean().optional(),
   out: z.string().optional(),
   attempts: count,
   retryModel: z.string().optional(),

@@ -1,4 +1,5 @@
 // One task from start to result: workspace, setup, the agent's turns, the check, the commit. It knows of no other task.
+import { existsSync } from "node:fs";
 import { relative } from "node:path";
 import { MAIN_AGENT } from "../agent/agent-types.ts";
 import type { AnswerSchema } from "../core/answer-schema.ts";
@@ -69,7 +70,10 @@ export class TaskRun {
 
   /** Ends a start that will not be taken further, saving what it did. */
   async abandon(why: string): Promise<void> {
-    await (await this.openSite()).worktree?.unlock().catch(() => {});
+    const { checkout } = this.entry.started;
+    // A repository that has been moved or deleted can take no commit.
+    if (checkout === undefined || existsSync(checkout))
+      await (await this.openSite()).worktree?.unlock().catch(() => {});
     await this.end({ status: "failed", error: why });
   }
 

@@ -69,11 +69,17 @@ export class Workshop {
     await this.link(site);
     if (setsUpFirst) await this.setUp(site);
     for (const commit of rest) {
-      const conflicts = await worktree.merge(commit, `Merge the work that ${oneLine(task.id, 60)} starts from`, "--ff");
+      const message = `Merge the work that ${oneLine(task.id, 60)} starts from`;
+      const conflicts = await worktree.merge(commit, message, "--ff");
       if (conflicts.length === 0) continue;
-      throw new Fault("git_failed", `The work that it comes after conflicts in ${conflicts.join(", ")}.`, {
-        remedy: 'Put those tasks in order with "after".',
-      });
+      // Landing settles a conflict with the user's newer commits.
+      if (commit === head) await worktree.abortMerge();
+      else {
+        throw new Fault("git_failed", `The work that it comes after conflicts in ${conflicts.join(", ")}.`, {
+          remedy:
+            'Put those tasks in order with "after". If it is with your own commits, land the batch and run it again.',
+        });
+      }
     }
     if (!setsUpFirst) await this.setUp(site);
     return rest.length === 0 && task.setup === undefined ? first : worktree.head();

@@ -113,8 +113,8 @@ export const BATCH_EVENTS = [
   }),
   /** Its branch could not be landed, so its next attempt starts from the integration branch. */
   event("task.set_aside", { id: z.string(), reason: z.string() }),
-  /** A later landing took its branch after all. */
-  event("task.landed", { id: z.string() }),
+  /** A landing took its branch. `copy` is there if the branch, at `of`, was not merged but its change made again, `as`. */
+  event("task.landed", { id: z.string(), copy: z.object({ of: z.string(), as: z.string() }).optional() }),
   /** Since the last sample, as shares: the machine's CPU, the part of the host and its commands, and its threads. */
   event("load.sampled", {
     durationMs: z.number(),

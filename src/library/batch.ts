@@ -1,9 +1,8 @@
-import { batchIdFor } from "../batch/identity.ts";
 import { loadInput } from "../batch/input/load.ts";
+import { batchIdFor } from "../batch/lookup.ts";
 import { readResults } from "../batch/results-file.ts";
 import type { BatchSpec } from "../batch/spec.ts";
 import { describeFault, Fault } from "../core/fault.ts";
-import { stateFolder } from "../core/home.ts";
 import type { Connection } from "../daemon/connection.ts";
 import type { ClientContext } from "../settings/client-context.ts";
 import type { BatchOptions, BatchResult } from "./api.ts";
@@ -18,7 +17,7 @@ export async function runBatch(
   const { verify, setup, concurrency, attempts = 3, isolation, schema, signal, onApproval } = options;
   const source = typeof given === "string" ? { file: given } : { list: given };
   const input = await loadInput({ ...source, verify, setup, name: options.name, project: context.project });
-  const id = await batchIdFor(stateFolder(context.env), input.identity, options.fresh);
+  const id = await batchIdFor(input, context, options.fresh);
   const spec: BatchSpec = {
     ...{ id, name: input.name, tasks: input.tasks, attempts, isolation, schema, share: [] },
     keepsGoing: options.keepGoing ?? false,

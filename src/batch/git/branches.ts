@@ -45,6 +45,19 @@ export async function tipOf(repository: Repository, branch: string): Promise<str
 export const contains = async (repository: Repository, tip: string, commit: string): Promise<boolean> =>
   (await repository.attempt(["merge-base", "--is-ancestor", commit, tip])).exitCode === 0;
 
+/** Those of `commits` that neither the checkout nor the integration branch holds, be they still in the repository or not. */
+export async function notMerged(repository: Repository, label: string, commits: string[]): Promise<Set<string>> {
+  const list = async (...flags: string[]): Promise<Set<string>> => {
+    const stdin = `${commits.join("\n")}\n`;
+    return new Set(
+      (await repository.git(["rev-list", "--ignore-missing", "--stdin", ...flags], { stdin })).split("\n"),
+    );
+  };
+  const existing = await list("--no-walk");
+  const outside = await list(`^${repository.head}`, `^refs/heads/${integrationBranch(label)}`);
+  return new Set(commits.filter((commit) => outside.has(commit) || !existing.has(commit)));
+}
+
 /** Git keeps branches as paths, so one named `runtime` would fail every task at its very end. */
 export async function checkRoomForBranches(repository: Repository): Promise<void> {
   if (!(await tipOf(repository, "runtime"))) return;
@@ -75,5 +88,6 @@ export async function diffOfTask(
   isStat = false,
 ): Promise<string> {
   const tip = (await tipOf(repository, branch)) ?? commit;
+  if (!(await contains(repository, tip, tip))) return "Its branch was deleted, and git has since dropped its commit.";
   return repository.git(["diff-tree", "-r", "-M", isStat ? "--stat" : "--patch", base, tip]);
 }

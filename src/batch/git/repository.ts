@@ -142,12 +142,13 @@ export class Repository {
     return (await this.git(["status", "--porcelain", "--untracked-files=no", "--ignore-submodules"])) !== "";
   }
 
-  /** Those of these folders that a worktree would lack. */
-  async foldersNotCommitted(folders: readonly string[]): Promise<string[]> {
-    const inner = folders.filter((folder) => folder !== this.checkout);
+  /** Those of these folders and files that a worktree would lack. */
+  async notCommitted(paths: readonly string[]): Promise<string[]> {
+    // Git reads them a line at a time.
+    const inner = paths.filter((path) => path !== this.checkout && !/[\r\n]/.test(path));
     if (inner.length === 0) return [];
-    const stdin = inner.map((folder) => `${this.head}:${relative(this.checkout, folder)}\n`).join("");
+    const stdin = inner.map((path) => `${this.head}:${relative(this.checkout, path)}\n`).join("");
     const types = (await this.git(["cat-file", "--batch-check=%(objecttype)"], { stdin })).split("\n");
-    return inner.filter((_, at) => types[at] !== "tree");
+    return inner.filter((_, at) => types[at] !== "tree" && types[at] !== "blob");
   }
 }

@@ -79,12 +79,18 @@ export class Worktree {
   /** Gives the files that conflict; with any, the worktree needs a `reset`. */
   async merge(commit: string, message: string, kind: "--ff" | "--no-ff"): Promise<string[]> {
     const flags = ["--quiet", "--no-edit", "--no-gpg-sign", "--no-verify-signatures", "--no-autostash", kind];
-    const args = [...(await this.repository.author()), "merge", ...flags, "-m", message, commit];
-    const merged = await this.repository.attempt(args, { at: this });
-    if (merged.exitCode === 0) return [];
-    const conflicts = splitNul(await this.git(["diff-files", "-z", "--name-only", "--diff-filter=U"]));
-    if (conflicts.length === 0) throw gitFailed("merge", merged);
-    return conflicts;
+    return this.conflictsOf("merge", [...flags, "--allow-unrelated-histories", "-m", message, commit]);
+  }
+
+  async abortMerge(): Promise<void> {
+    await this.git(["merge", "--abort"]);
+  }
+
+  /** The same for the change from `base` to `commit` alone, as one new commit, without the history behind it. */
+  async copyChange(base: string, commit: string, message: string): Promise<string[]> {
+    const author = await this.repository.author();
+    const change = await this.git([...author, "commit-tree", "-p", base, `${commit}^{tree}`], message);
+    return this.conflictsOf("cherry-pick", ["--no-gpg-sign", "--keep-redundant-commits", change]);
   }
 
   /** After `setup`: what it changed is no part of the work, unless the agent goes on to change it. */
@@ -130,6 +136,14 @@ export class Worktree {
 
   private git(args: readonly string[], stdin?: string): Promise<string> {
     return this.repository.git(args, { at: this, stdin });
+  }
+
+  private async conflictsOf(command: string, args: readonly string[]): Promise<string[]> {
+    const ended = await this.repository.attempt([...(await this.repository.author()), command, ...args], { at: this });
+    if (ended.exitCode === 0) return [];
+    const conflicts = splitNul(await this.git(["diff-files", "-z", "--name-only", "--diff-filter=U"]));
+    if (conflicts.length === 0) throw gitFailed(command, ended);
+    return conflicts;
   }
 
   /** Changed paths come before new ones, so that a file can give way to a folder of its name. */

@@ -5,14 +5,22 @@ import { listFiles } from "../../tools/list-files.ts";
 import type { Row } from "./rows.ts";
 import { MAX_INPUT_BYTES, tooLarge } from "./source.ts";
 
-/** A row for each file of the project that matches a pattern, and none that starts with `!`. Ignored files are left out. */
-export async function rowsOfFiles(patterns: readonly string[], project: string): Promise<Row[]> {
+/**
+ * A row for each file of the project that matches a pattern, and none that starts with `!`. Ignored files are left out.
+ * Those of `earlier` that match get one too, and are `gone` if they are no longer there.
+ */
+export async function rowsOfFiles(
+  patterns: readonly string[],
+  project: string,
+  earlier: Iterable<string>,
+): Promise<{ rows: Row[]; gone: Set<string> }> {
   const tidy = (glob: string): string => (isAbsolute(glob) ? relative(project, glob) : glob.replace(/^\.\//, ""));
   const matches = picomatch(patterns.filter((glob) => !glob.startsWith("!")).map(tidy), {
     ignore: patterns.filter((glob) => glob.startsWith("!")).map((glob) => tidy(glob.slice(1))),
   });
-  const files = (await allFiles(project)).filter((file) => matches(file));
-  return files.sort().map((path) => {
+  const files = new Set((await allFiles(project)).filter((file) => matches(file)));
+  const gone = new Set([...earlier].filter((file) => !files.has(file) && matches(file)));
+  const rows = [...files, ...gone].sort().map((path) => {
     // A command would take a name that starts with a dash for an option.
     const file = path.startsWith("-") ? `./${path}` : path;
     const { dir, base, name } = posix.parse(file);
@@ -21,6 +29,7 @@ export async function rowsOfFiles(patterns: readonly string[], project: string):
       values: new Map(Object.entries({ id: path, file, dir: dir || ".", name: base, stem: name })),
     };
   });
+  return { rows, gone };
 }
 
 async function allFiles(project: string): Promise<string[]> {

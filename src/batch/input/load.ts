@@ -4,7 +4,9 @@ import { distance } from "fastest-levenshtein";
 import { Fault } from "../../core/fault.ts";
 import { hashOf } from "../../core/text.ts";
 import { identityOfFile, identityOfName } from "../identity.ts";
-import type { Task } from "../task.ts";
+import type { Entry } from "../ledger.ts";
+import { isSuccess } from "../result.ts";
+import { fingerprintOf, type Task } from "../task.ts";
 import { Problems, type Row, rowsOfDocument } from "./rows.ts";
 import { MAX_TASKS, readRows, readSource, tooLarge } from "./source.ts";
 import { tasksOf } from "./tasks.ts";
@@ -22,6 +24,8 @@ export interface InputOptions {
   encoding?: string;
   name?: string;
   project: string;
+  /** For `each`: the tasks of the run that this one resumes, and the schema that their answers must now fit. */
+  resuming?: { entriesOf(identity: string): Promise<ReadonlyMap<string, Entry>>; schema?: unknown };
 }
 
 export interface BatchInput {
@@ -36,9 +40,10 @@ export interface BatchInput {
 /** Reads and checks every task, or throws one `bad_input` that lists all that is wrong. */
 export async function loadInput(options: InputOptions): Promise<BatchInput> {
   const problems = new Problems();
-  const { rows, title, identity, name, fileFolder } = await readInput(options, problems);
+  const { rows, title, identity, name, fileFolder, isWanted = () => true } = await readInput(options, problems);
   if (rows.length > MAX_TASKS) throw tooLarge(`${title} has ${rows.length} tasks`);
-  const { tasks, unusedColumns } = tasksOf(rows, { ...options, fileFolder }, problems);
+  const { tasks: all, unusedColumns } = tasksOf(rows, { ...options, fileFolder }, problems);
+  const tasks = all.filter(isWanted);
   for (const column of unusedColumns) {
     // Passing over one of these would run tasks unchecked, or out of order.
     const meant = ["verify", "setup", "after"].find((field) => distance(column, field) <= (field.length > 5 ? 2 : 1));
@@ -56,6 +61,7 @@ interface Source extends Pick<BatchInput, "identity" | "name"> {
   rows: Row[];
   title: string;
   fileFolder: string;
+  isWanted?(task: Task): boolean;
 }
 
 async function readInput(options: InputOptions, problems: Problems): Promise<Source> {
@@ -64,11 +70,7 @@ async function readInput(options: InputOptions, problems: Problems): Promise<Sou
     const identity = `list:${hashOf(JSON.stringify([project, prompt, list]))}`;
     return { rows: rowsOfDocument(list, problems), title: "The list", identity, name: "list", fileFolder: project };
   }
-  if (each && prompt !== undefined && file === undefined) {
-    const rows = await (await import("./each.ts")).rowsOfFiles(each, project);
-    const identity = `each:${JSON.stringify([project, each, prompt])}`;
-    return { rows, title: `--each ${each.join(" ")}`, identity, name: "each", fileFolder: project };
-  }
+  if (each && prompt !== undefined && file === undefined) return readEach(each, options);
   if (each || file === undefined) {
     throw new Fault("bad_usage", "A batch takes either a task file, or --each with --prompt.", {
       remedy: "Try `runtime batch tasks.jsonl`, or `runtime batch --each 'src/**/*.js' --prompt 'Port {{file}}'`.",
@@ -84,4 +86,18 @@ async function readInput(options: InputOptions, problems: Problems): Promise<Sou
   const path = realpathSync.native(file);
   const name = basename(path, extname(path));
   return { rows, title: file, identity: identityOfFile(path), name, fileFolder: dirname(path) };
+}
+
+/** A task may rename its own file, and so stays in the batch while it stands as a success, or is half done in place. */
+async function readEach(each: string[], { prompt, project, name, resuming }: InputOptions): Promise<Source> {
+  const identity = name ? identityOfName(name) : `each:${JSON.stringify([project, each, prompt])}`;
+  const earlier = (await resuming?.entriesOf(identity)) ?? new Map<string, Entry>();
+  const { rows, gone } = await (await import("./each.ts")).rowsOfFiles(each, project, earlier.keys());
+  const isWanted = (task: Task): boolean => {
+    const entry = gone.has(task.id) && earlier.get(task.id);
+    if (!entry) return true;
+    if (!isSuccess(entry.status)) return entry.started.checkout === undefined;
+    return !entry.setAside && entry.started.fingerprint === fingerprintOf(task, resuming?.schema);
+  };
+  return { rows, title: `--each ${each.join(" ")}`, identity, name: "each", fileFolder: project, isWanted };
 }

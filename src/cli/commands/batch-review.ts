@@ -39,10 +39,12 @@ async function find(typed: string, flags: SharedFlags, allowsTask = false): Prom
   return { id, home, resultsFile, context };
 }
 
-/** The ids of its latest run, in order. The ledger also has the tasks that have since left the file. */
+/** The ids that ended in its latest run, in order. The ledger also has work that has since left the file, or is to be redone. */
 async function taskIds({ resultsFile }: Target): Promise<string[]> {
   const ids = [];
-  for await (const { id } of readResults(resultsFile)) ids.push(id);
+  for await (const { id, status } of readResults(resultsFile)) {
+    if (status !== "stopped" && status !== "skipped") ids.push(id);
+  }
   return ids;
 }
 
@@ -109,6 +111,8 @@ export async function land(typed: string, flags: SharedFlags & { verify?: string
   const count = (status: Landed["status"]): number => landing.tasks.filter((task) => task.status === status).length;
   process.exitCode = count("set aside") > 0 ? 1 : 0;
   if (flags.json) return printJson(landing);
+  if (landing.tasks.length === 0)
+    return print("No task that succeeded has work on a branch, so there is nothing to land.");
   const others = (["merged", "set aside", "left out"] as const).filter((status) => count(status) > 0);
   const counts = others.map((status) => `, ${count(status)} ${status === "merged" ? "already merged" : status}`);
   print(`${plural(count("landed"), "task")} landed on ${landing.branch}${counts.join("")}.`);

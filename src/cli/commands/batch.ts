@@ -1,5 +1,5 @@
-import { batchIdFor } from "../../batch/identity.ts";
 import { loadInput } from "../../batch/input/load.ts";
+import { batchIdFor, latestEntries, readLedger } from "../../batch/lookup.ts";
 import type { BatchSpec } from "../../batch/spec.ts";
 import type { BatchSummary } from "../../batch/tally.ts";
 import { connectOrHost, connectTo, connectToOwner } from "../../client/connect.ts";
@@ -28,21 +28,25 @@ export async function batch(file: string | undefined, flags: BatchFlags): Promis
       ? clientContext(flags, { concurrency: { tasks: flags.concurrency } })
       : (await import("../queue-context.ts")).queueContext(queue, flags, flags.concurrency ?? MAX_QUEUED_TASKS);
   const home = stateFolder(context.env);
-  const { identity, name, tasks, unusedColumns } = await loadInput({ ...flags, file, project: context.project });
+  const { project } = context;
   const schema = flags.schema && (await (await import("../schema-file.ts")).readSchemaFile(flags.schema)).json;
+  const entriesOf = (identity: string) => latestEntries(home, identity, project);
+  const input = await loadInput({ ...flags, file, project, resuming: flags.fresh ? undefined : { entriesOf, schema } });
+  const { name, tasks, unusedColumns } = input;
   const out = flags.out === undefined || flags.out === "-" ? undefined : outPath(flags.out, [file, flags.schema]);
   if (file && unusedColumns.length > 0)
     report(`No field or template reads these columns: ${unusedColumns.join(", ")}.`);
   if (flags.dryRun) {
     if (flags.json) printJson(tasks);
-    else print([...tasks.flatMap((task) => taskLines(task, context.project)), plural(tasks.length, "task")].join("\n"));
+    else print([...tasks.flatMap((task) => taskLines(task, project)), plural(tasks.length, "task")].join("\n"));
     return;
   }
 
-  const id = await batchIdFor(home, identity, flags.fresh);
+  const id = await batchIdFor(input, context, flags.fresh);
   const { attempts, retryModel, isolation, share = [], canary, replay } = flags;
   const spec: BatchSpec = {
     ...{ id, name, tasks, out, attempts, retryModel, isolation, share, schema, canary, replay, queue },
+    idsAreFiles: flags.each !== undefined,
     keepsGoing: flags.keepGoing ?? false,
     waitsForApprovals: flags.waitForApprovals ?? false,
   };
@@ -74,7 +78,7 @@ export async function attachToBatch(owner: Connection | undefined, id: string, f
 async function storedSummary(id: string): Promise<BatchSummary> {
   const home = stateFolder(process.env);
   await (await import("../../client/stored.ts")).projectOf(home, id);
-  const { summary } = await (await import("../../batch/lookup.ts")).readLedger(home, id);
+  const { summary } = await readLedger(home, id);
   if (summary) return summary;
   throw new Fault("not_found", `${id} is not running, and its last run was cut off.`, {
     remedy: "Run its command again to go on from there.",
