@@ -82,7 +82,7 @@ test.skipIf(process.platform !== "linux")("a path leads where realpath says, whe
   for (const [name, target] of Object.entries(links)) symlinkSync(target, world.path(name));
   const names = ["a", "b", "f", "..", ".", "new", "deep", "up", "dangling", "top", "second"];
   const paths = fc
-    .sample(pathOf(names, 5), { seed: 5, numRuns: 1000 * SCALE })
+    .sample(pathOf(names, 5), { seed: 5, numRuns: 1000 * SCALE, examples: ["new/../deep/.."] })
     .map((path) => `${world.project}/${path}`);
   const real = execFileSync("xargs", ["realpath", "-m"], {
     input: paths.join("\n"),

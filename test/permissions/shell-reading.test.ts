@@ -31,6 +31,7 @@ test("a word that is taken for known is the word that bash passes on", () => {
   const loose = [..."ab é'\"\\$~/={},.#!:-", "\\\n", "{a,b}", "{1..2}", "~/", "''"];
   const quoted = ["'a b'", '"a\\"\\b"', "$'\\x61\\n'", "$'\\141\\0b'", "$'\\u0061\\cA\\q'", '$"a"'];
   const cases = sample(textOf([...loose, ...quoted], 5), 3000)
+    .concat("'a'\\\n\\\n\\")
     .map((text) => ({ line: `words ${text}`, args: knownWords(`words ${text}`, world) }))
     .filter(({ args }) => args);
   const passed = bashEach(
