@@ -195,3 +195,21 @@ test("a project's rules are given, and one for certain paths is only named", () 
   expect(text).not.toMatch(/Validate|Private/);
   expect(notices).toEqual([expect.stringMatching(/link.md is left out: it leads outside/)]);
 });
+
+test("each argument, bare or in either kind of quotes, arrives at its number", () => {
+  const bare = textFrom("a", "$1", "\\", "é'", '="')
+    .filter(Boolean)
+    .map((word) => [word, word]);
+  const quoted = fc
+    .tuple(textFrom("a", " ", "$0", "\n"), fc.constantFrom('"', "'"))
+    .map(([word, mark]) => [mark + word + mark, word]);
+  const argument = fc.oneof(bare, quoted);
+  fc.assert(
+    fc.property(
+      argument,
+      argument,
+      ([first, one], [second, two]) => expanded("<$0|$1>", `${first}  ${second}`) === `<${one}|${two}>`,
+    ),
+    SEEDED,
+  );
+});
