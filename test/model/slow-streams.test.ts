@@ -40,7 +40,7 @@ test("a silent model is given up at the configured limit, and tried again as oft
   const { status, stdout, stderr } = await world.run(["run", "Go"]);
   expect([status, stdout]).toEqual([1, ""]);
   expect(stderr.match(/no progress for 0\.2 s.*/g)).toEqual([
-    expect.stringContaining("Retrying in"),
+    expect.stringMatching(/ in \d+ ms/),
     expect.stringContaining("modelIdleSeconds"),
   ]);
 });
