@@ -55,7 +55,10 @@ test("checks, attempts and order decide each status, and the same command does o
   expect(world.model.requests.map(({ prompt }) => prompt.slice(0, 3)).sort()).toEqual(["Nev", "Oth", "Try"]);
   expect(world.results().slice(0, 3)).toEqual([before.last, before.plain, before["second-try"]]);
   expect(world.read("setups")).toBe("\n");
-  expect((await world.run(["log", "second-try"])).stdout).toContain("touch fixed");
+  expect((await world.run(["log", "second-try"])).stdout).toMatch(/Check failed.*touch fixed.*Check passed/s);
+  const failed = await world.run(["log", before.hopeless.sessionId]);
+  expect(failed.stdout).toMatch(/Task failed +The check failed \(exit 4\)/);
+  expect(failed.stdout).not.toContain("Check passed");
 });
 
 test("no more than --concurrency tasks run at once, and checked tasks take turns in a folder outside git", async () => {

@@ -1,8 +1,9 @@
 import { findStored, unknownId } from "../../client/stored.ts";
-import { crewOf, isWithin } from "../../core/ids.ts";
+import { crewOf, isOfBatch, isWithin } from "../../core/ids.ts";
 import { journalFile } from "../../journal/format.ts";
 import type { JournalRecord } from "../../journal/records.ts";
 import { scanJournal } from "../../journal/scan.ts";
+import { SpanReader } from "../../stats/spans.ts";
 import { print, printJson } from "../output.ts";
 import { clientContext, type SharedFlags } from "../shared-flags.ts";
 import { Transcript } from "../views/transcript.ts";
@@ -11,9 +12,16 @@ export async function log(typedId: string, flags: SharedFlags & { full?: boolean
   const { id, home } = await findStored(typedId, clientContext(flags));
   const records: JournalRecord[] = [];
   const transcript = new Transcript(flags.full ?? false);
-  const agents = (agent: string): boolean => isWithin(agent, id);
-  const keep = (record: JournalRecord): unknown =>
-    agents(record.agent) && (flags.json ? records.push(record) : transcript.add(record));
+  // A task's checks and its end are recorded in its batch's name.
+  const agents = (agent: string): boolean => isWithin(agent, id) || (isOfBatch(id) && agent === crewOf(id));
+  const subjects = new SpanReader(() => {});
+  const keep = (record: JournalRecord): void => {
+    subjects.apply(record);
+    const agent = subjects.subjectOf(record);
+    if (!isWithin(agent, id)) return;
+    if (flags.json) records.push(record);
+    else transcript.add({ ...record, agent });
+  };
   try {
     await scanJournal(journalFile(home, crewOf(id)), keep, { agents });
     if (id !== crewOf(id) && records.length === 0 && transcript.isEmpty) throw unknownId(typedId);

@@ -20,7 +20,13 @@ export class Transcript {
   add(record: JournalRecord): void {
     if (record.type === "agent.started") this.agents.set(record.agent, { root: record.root, usage: NO_USAGE });
     const agent = this.agents.get(record.agent);
-    if (!agent) return;
+    if (!agent) {
+      // A task whose setup failed has an end, and no agent to show it under.
+      if (record.type !== "task.ended") return;
+      const ends = entriesOf(record, undefined);
+      this.entries.push(...ends.map((entry) => ({ ...entry, text: `${record.result.id}: ${entry.text}` })));
+      return;
+    }
     // Worded at once, so that what is clipped is not kept.
     for (const entry of entriesOf(record, agent.root)) this.entries.push({ ...entry, ...this.worded(entry) });
     if (!isSpending(record)) return;
@@ -57,6 +63,9 @@ export class Transcript {
         return { title: "Thought", text: clip(text) };
       case "call":
         return { title: "Action", text: this.isFull ? `${title}\n${text}` : title };
+      case "check":
+        // What a failed check printed follows, as the next prompt or in the task's end.
+        return { text: "" };
       case "result":
         return { title: "Observation", text: `${isError ? "(error) " : ""}${clip(diff ?? text)}`, diff: undefined };
       default:
