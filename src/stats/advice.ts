@@ -62,7 +62,9 @@ export function advise(figures: Figures): Advice {
   if (limit && !isPool(limit.kind)) {
     const isOwn = limit.kind === "rate limit" && limits?.hasRateLimits;
     const remedy = isOwn ? "Your own rateLimits pace it: raise them if the provider allows." : REMEDIES[limit.kind];
-    return { cause: limit.kind, text: `${finding(limit)}. ${remedy}` };
+    const isFiller = limit.kind === "git" && time.some(({ kind, ms }) => kind === "unsafeTools" && ms > limit.ms);
+    const holding = isFiller ? ", holding the unsafeTools slots that the others waited for" : "";
+    return { cause: limit.kind, text: `${finding(limit)}${holding}. ${remedy}` };
   }
   const saturation = saturationOf(figures);
   if (saturation) return { cause: "cpu", text: `${saturation}, so more at once would not help. ${NO_SETTING}.` };
@@ -80,6 +82,9 @@ export function advise(figures: Figures): Advice {
     const text = `${finding(limit)} (${size})${cpuWords(figures)}: try ${how}.`;
     return { cause: limit.kind, change: { setting, value }, text };
   }
+  // Work that a lost worker or thread was doing has no record.
+  if (figures.tasks > 0 && time.reduce((sum, { ms }) => sum + ms, 0) < wallMs / 2)
+    return { cause: "none", text: "Less than half of the run was timed, so these shares say little." };
   const most = `${labelOf(largest.kind)}, ${percent(largest.share)}`;
   return { cause: "none", text: `Little time was spent waiting, and the largest part was ${most}. ${NO_SETTING}.` };
 }

@@ -86,6 +86,8 @@ test.for([
   [{ unsafeTools: 0.6, tool: 0.4 }, {}, { load: { ...IDLE, cpu: 0.99 } }, "unsafeTools", 16, "10% of a busy CPU"],
   [{ model: 1 }, { tasks: 0.9 }, { load: { ...IDLE, ownCpu: 0.95 } }, "cpu", undefined, "No setting"],
   [{ model: 1 }, { tasks: 0.9 }, { load: { ...IDLE, mainThread: 0.95 } }, "cpu", undefined, "main thread"],
+  [{ unsafeTools: 0.64, git: 0.24, setup: 0.12 }, {}, {}, "git", undefined, "holding the unsafeTools slots"],
+  [{ setup: 0.02 }, {}, {}, "none", undefined, "Less than half of the run was timed"],
   [{ model: 1 }, { tasks: 0.5 }, { tasks: 20 }, "tasks", 20, "--concurrency 20"],
   [{ model: 0.7, "rate limit": 0.3 }, { tasks: 0.9 }, {}, "rate limit", undefined, "No setting"],
   [{ "rate limit": 1 }, {}, { limits: { ...LIMITS, hasRateLimits: true } }, "rate limit", undefined, "rateLimits"],
