@@ -32,12 +32,14 @@ test("undo puts back the last turn's files, its subagents' too, and names what i
   const undone = await world.json(["undo", id], { env: { RUNTIME_MODEL: undefined, RUNTIME_API_KEY: undefined } });
   expect(undone).toEqual({
     restored: ["a", "b", "new"].map(world.path),
+    alreadyBack: [],
     leftAlone: ["mine", "mixed"].map(world.path),
     commands: ["Bash(echo more >> mixed)"],
   });
   expect((await world.run(["undo", `${id}.9`])).status).toBe(2);
   const again = await world.run(["start", "--continue"], { input: "/undo\nthree\n" });
-  expect(again.stderr).toMatch(/Left alone.*mine.*effects remain.*echo more/s);
+  expect(again.stderr).toMatch(/Already as they were.*new\nLeft alone.*mine.*effects remain.*echo more/s);
+  expect(again.stderr).not.toContain("Put back");
   expect(["a", "b", "mine", "mixed"].map(world.read)).toEqual(["\ufeffv1\r\n", "0", "my own work", "2\nmore\n"]);
   expect(world.exists("new")).toBe(false);
   expect(

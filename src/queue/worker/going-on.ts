@@ -21,5 +21,5 @@ export function tellOfMove(crew: Crew, agentId: string, root: string): void {
   const turn = crew.history.agents.get(agentId)?.turn;
   if (!turn || turn.outcome?.status === "done") return;
   const text = `This task has moved to another machine, with your changes. Your folder is now ${root}. Ignored files and running commands did not move.`;
-  crew.record(agentId, { type: "steer.queued", text });
+  crew.record(agentId, { type: "steer.queued", text, isNote: true });
 }
