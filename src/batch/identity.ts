@@ -28,9 +28,7 @@ export async function seriesOf(
   const folder = projectFolder(home, project);
   const stemIn = (name: string): string => stemOf(`${name}:${identity}`);
   const first = stemIn(basename(folder));
-  // Stored batches may have an id that no project went into.
-  const unscoped = stemOf(identity);
-  const stems = new Set([first, unscoped, ...namesIn(dirname(folder)).map(stemIn)]);
+  const stems = new Set([first, ...namesIn(dirname(folder)).map(stemIn)]);
   // Listed, not counted up from the first, which may have been pruned.
   const lasts = new Map<string, number>();
   for (const name of namesIn(dirname(journalFile(home, first)))) {
@@ -43,8 +41,8 @@ export async function seriesOf(
     const last = lasts.get(stem);
     if (last === undefined) continue;
     const ids = { latest: stem + (last || ""), next: stem + (last + 1) };
-    const its = stem === first ? project : await projectOfJournal(journalFile(home, ids.latest)).catch(() => undefined);
-    if (its === project) return { first, own: { ...ids, project }, others: [] };
+    if (stem === first) return { first, own: { ...ids, project }, others: [] };
+    const its = await projectOfJournal(journalFile(home, ids.latest)).catch(() => undefined);
     if (its !== undefined) others.push({ ...ids, project: its });
   }
   return { first, others };

@@ -27,8 +27,6 @@ export interface Progress {
 /** A task's latest start. */
 export interface Entry {
   readonly started: EventOf<"task.started">;
-  /** How many starts the batch had before it. */
-  readonly order: number;
   progress?: Progress;
   status?: TaskStatus;
   base?: string;
@@ -94,12 +92,6 @@ export class Ledger {
     }
   }
 
-  /** Whether a start is of the task as it is now, and built on the latest work of those that it comes after. */
-  isCurrent({ started, order }: Entry, fingerprint: string): boolean {
-    const isOlder = (id: string): boolean => (this.entries.get(id)?.order ?? order) < order;
-    return started.fingerprint === fingerprint && (started.after ?? []).every(isOlder);
-  }
-
   private start(started: EventOf<"task.started">, forget?: (agentId: string) => void): void {
     const earlier = this.entries.get(started.id);
     if (earlier) this.close(earlier, forget);
@@ -113,8 +105,7 @@ export class Ledger {
       denials: [],
       durationMs: 0,
     };
-    const followsLanded = earlier?.followsLanded ?? false;
-    this.entries.set(started.id, { started, order: this.agentCount, progress, followsLanded });
+    this.entries.set(started.id, { started, progress, followsLanded: earlier?.followsLanded ?? false });
     this.progressByAgent.set(started.agentId, progress);
     if (started.checkout) this.checkouts.add(started.checkout);
     this.agentCount++;

@@ -111,7 +111,7 @@ export class Scheduler {
     const fingerprint = fingerprintOf(task, this.spec.schema);
     const terms = { fingerprint, checkout: this.placement.checkoutOf(task), isQueued: dispatch !== undefined };
     const earlier = ledger.entries.get(task.id);
-    const hasFailedBefore = earlier && !earlier.progress && isSameTask(earlier, terms, ledger);
+    const hasFailedBefore = earlier && !earlier.progress && isSameTask(earlier, terms);
     if (!hasFailedBefore) this.breaker.watch(task.id);
     const entry = await startOf(task, terms, rules);
     if (this.isCancelled || !entry.progress) return;

@@ -4,53 +4,56 @@ import { branchesOf, notMerged } from "./git/branches.ts";
 import type { Entry, Ledger } from "./ledger.ts";
 import { isSuccess } from "./result.ts";
 import type { BatchSpec } from "./spec.ts";
-import { fingerprintOf, inDependencyOrder, type Task } from "./task.ts";
+import { fingerprintOf, type Task } from "./task.ts";
 import type { Workshop } from "./workshop.ts";
 
 const IDS_SHOWN = 3;
+const REDO = "To have a task done again, change its prompt.";
 
 export interface Standing {
   todo: Task[];
   finished: Entry[];
-  /** Of those to do: the unfinished ones that go on, and the successes that no longer stand. */
+  /** Of those to do: the unfinished ones that go on, and the successes whose tasks have changed. */
   goingOn: Entry[];
-  outdated: Entry[];
+  changed: Entry[];
+  /** Of the finished: those that come after a task which is done anew. */
+  overtaken: Entry[];
   /** Successes whose tasks have left the batch. */
   dropped: Entry[];
 }
 
-/** A success stands unless its task has changed, it could not be landed, or one that it comes after is done anew. */
+/** A success stands unless its own task has changed, or it could not be landed. */
 export function standingOf({ tasks, schema }: BatchSpec, ledger: Ledger): Standing {
-  const standing: Standing = { todo: [], finished: [], goingOn: [], outdated: [], dropped: [] };
-  const stands = new Set<string>();
-  for (const task of inDependencyOrder(tasks)) {
-    const entry = ledger.entries.get(task.id);
-    if (!entry || entry.setAside) continue;
-    const isCurrent =
-      ledger.isCurrent(entry, fingerprintOf(task, schema)) && (task.after ?? []).every((id) => stands.has(id));
-    const { progress } = entry;
-    if (isSuccess(entry.status)) standing[isCurrent ? "finished" : "outdated"].push(entry);
-    if (isCurrent && isSuccess(entry.status)) stands.add(task.id);
-    if (isCurrent && progress && (progress.isPrepared || !progress.isQueued)) standing.goingOn.push(entry);
+  const todo: Task[] = [];
+  const [finished, goingOn, changed]: [Entry[], Entry[], Entry[]] = [[], [], []];
+  for (const task of tasks) {
+    const known = ledger.entries.get(task.id);
+    const entry = known?.setAside ? undefined : known;
+    const isSame = entry !== undefined && entry.started.fingerprint === fingerprintOf(task, schema);
+    const hasSucceeded = entry !== undefined && isSuccess(entry.status);
+    if (hasSucceeded) (isSame ? finished : changed).push(entry);
+    if (!hasSucceeded || !isSame) todo.push(task);
+    if (isSame && entry.progress && (entry.progress.isPrepared || !entry.progress.isQueued)) goingOn.push(entry);
   }
-  const ids = new Set(tasks.map(({ id }) => id));
-  standing.todo = tasks.filter(({ id }) => !stands.has(id));
-  standing.dropped = [...ledger.entries.values()].filter(
-    ({ started, status }) => isSuccess(status) && !ids.has(started.id),
+  const [all, left] = [new Set(tasks.map(({ id }) => id)), new Set(todo.map(({ id }) => id))];
+  const overtaken = finished.filter(({ started }) => started.after?.some((id) => left.has(id)));
+  const dropped = [...ledger.entries.values()].filter(
+    ({ started, status }) => isSuccess(status) && !all.has(started.id),
   );
-  return standing;
+  return { todo, finished, goingOn, changed, overtaken, dropped };
 }
 
 export async function resumingNotices(standing: Standing, workshop: Workshop): Promise<string[]> {
-  const { todo, finished, goingOn, outdated, dropped } = standing;
+  const { todo, finished, goingOn, changed, overtaken, dropped } = standing;
   const open = goingOn.length;
   const rest = `${todo.length} to do${open > 0 ? `, of which ${open} ${open === 1 ? "goes on from its" : "go on from their"} last step` : ""}`;
   const { deleted } = await untaken(finished, workshop);
   const { waiting } = await untaken(dropped, workshop);
   return [
     `Resuming: ${plural(finished.length, "task")} already succeeded, ${rest}. --fresh starts over.`,
-    ...about(outdated, 'succeeded before, and will be redone: a field, the check or a task in "after" has changed.'),
-    ...about(deleted, "had a branch that was deleted before landing. To have a task done again, change its prompt."),
+    ...about(changed, "succeeded before, and will be redone: a field or the check has changed."),
+    ...about(overtaken, `succeeded after a task that is now redone, and will not be redone with it. ${REDO}`),
+    ...about(deleted, `had a branch that was deleted before landing. ${REDO}`),
     ...about(waiting, "succeeded before, but left the batch, and so will not be in its results or be landed."),
   ];
 }

@@ -1,6 +1,6 @@
 // A task may be started several times over a batch's runs. Each start has its own agent, worktree and branch.
 import { Fault } from "../core/fault.ts";
-import type { Entry, Ledger, Progress } from "./ledger.ts";
+import type { Entry, Progress } from "./ledger.ts";
 import type { Task } from "./task.ts";
 import { type TaskRules, TaskRun } from "./task-run.ts";
 
@@ -11,8 +11,8 @@ export interface Terms {
   isQueued: boolean;
 }
 
-export const isSameTask = (entry: Entry, { fingerprint, checkout }: Terms, ledger: Ledger): boolean =>
-  ledger.isCurrent(entry, fingerprint) && entry.started.checkout === checkout;
+export const isSameTask = ({ started }: Entry, { fingerprint, checkout }: Terms): boolean =>
+  started.fingerprint === fingerprint && started.checkout === checkout;
 
 /** The start that an earlier run left unfinished, if it still fits. Otherwise its work is saved, and a new one made. */
 export async function startOf(task: Task, terms: Terms, rules: TaskRules): Promise<Entry> {
@@ -20,7 +20,7 @@ export async function startOf(task: Task, terms: Terms, rules: TaskRules): Promi
   const { id, cwd, verify, setup, after } = task;
   const earlier = ledger.entries.get(id);
   if (earlier?.progress) {
-    const isSame = isSameTask(earlier, terms, ledger);
+    const isSame = isSameTask(earlier, terms);
     if (isSame && (await isAtHand(earlier, earlier.progress, terms, rules))) return earlier;
     const why = isSame ? "Its worktree is gone, or on another machine." : "The task changed before it was finished.";
     await new TaskRun(rules, task, earlier, earlier.progress).abandon(why);

@@ -39,23 +39,24 @@ test("one name or file is a batch of its own in each project, and a wrong folder
   expect(await runIn(there)).toMatchObject({ id, earlier: 1 });
 });
 
-test("a task that is redone takes those after it along, even over several runs, and only current work lands", async () => {
-  const tasks = (text) => [
-    { id: "up", prompt: write("up", text) },
-    { id: "down", prompt: "$ cp up down", after: "up" },
-    { id: "apart", prompt: write("apart", "x") },
+test("a success is not redone with the task before it, and landing brings none of that task's old work back", async () => {
+  const tasks = (name) => [
+    { id: "up", prompt: write(name, "x") },
+    { id: "down", prompt: write("down", "x"), after: "up" },
+    { id: "needy", prompt: write("needy", "x"), after: "up", verify: "test -f old" },
   ];
   const world = await committed(tasks("old"));
   await world.batch();
   world.setTasks(tasks("new"));
-  expect((await world.batch("--canary", "1")).stderr).toContain("2 tasks (up, down) succeeded before");
-  expect((await world.json(["land", world.file])).tasks.map(({ id }) => id)).toEqual(["up", "apart"]);
+  const { stderr } = await world.batch();
+  expect(stderr).toContain("2 tasks already succeeded, 1 to do");
+  expect(stderr).toContain("2 tasks (down, needy) succeeded after a task that is now redone");
+  const landing = await world.json(["land", world.file]);
+  expect(landing.tasks.map(({ status }) => status)).toEqual(["landed", "landed", "set aside"]);
+  expect(filesOf(world, landing.branch)).toEqual(["down", "new", "src/start"]);
 
   world.setTasks(tasks("new").slice(0, 2));
-  expect((await world.batch()).stderr).toContain("1 task already succeeded, 1 to do");
-  expect(world.git("show", `${world.byId().down.branch}:down`)).toBe("new");
-  world.setTasks(tasks("new").slice(0, 1));
-  expect((await world.batch()).stderr).toContain("1 task (down) succeeded before, but left the batch");
+  expect((await world.batch()).stderr).toContain("1 task (needy) succeeded before, but left the batch");
 });
 
 test("later tasks start from amended branches and new commits, and never from rejected work", async () => {

@@ -43,7 +43,7 @@ describe.skipIf(lacks("bwrap", "--dev-bind", "/", "/", "--tmpfs", "/srv", "true"
   test("redoes no finished task, gives the same results, and goes on with an unfinished one from its last step", async () => {
     const { run, model } = await storedWorld(obedient);
     const landed = await run("batch", "/srv/landed.jsonl", "--out", "-");
-    expect(jsonLines(landed)).toEqual(jsonLines(stored("state/results/b-56dcc3f6fd.jsonl")));
+    expect(jsonLines(landed)).toEqual(jsonLines(stored("state/results/b-a8d34f0e31.jsonl")));
     await run("batch", "/srv/queued.jsonl", "--name", "far away");
     expect(await run("diff", "first")).toContain("+right");
     expect(await run("land", "/srv/landed.jsonl")).toContain("2 already merged");

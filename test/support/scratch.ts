@@ -152,7 +152,7 @@ export function scratchWorld(
     json: async (args: string[], more?: RunOptions) => JSON.parse((await run([...args, "--json"], more)).stdout),
     /** Makes the project a git repository with all its files committed. */
     commitAll() {
-      git("init", "-q", "-b", "main");
+      if (!existsSync(path(".git"))) git("init", "-q", "-b", "main");
       git("add", "-A");
       git("commit", "-q", "--allow-empty", "-m", "Start");
     },
