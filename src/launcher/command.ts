@@ -1,7 +1,12 @@
 export type Environment = Readonly<Record<string, string>>;
 
+/** A wrapper ends itself with this signal when it could not start what it wraps. Any exit code could be the latter's. */
+export const NOT_STARTED = "USR2";
+
 export interface Command {
   argv: readonly string[];
+  /** For such a wrapper: the words to try it again with. */
+  argvAgain?(): readonly string[];
   cwd: string;
   /** The whole environment: nothing is inherited. */
   env: Environment;

@@ -2,12 +2,13 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { Fault } from "../core/fault.ts";
 import { entryPoint } from "../core/installation.ts";
 import { type Deferred, deferred } from "../core/waiting.ts";
-import type { Command, CommandResult } from "./command.ts";
+import { type Command, type CommandResult, NOT_STARTED } from "./command.ts";
 import { CANCEL_GRACE_MS, ProcessFamily } from "./process-family.ts";
 import type { Order, Report } from "./protocol.ts";
 
 /** Every page and thread that the launcher has makes each fork slower. */
 const NODE_FLAGS = ["--max-semi-space-size=1", "--v8-pool-size=1"];
+const MAX_RESTARTS = 10;
 
 export interface StartOptions {
   signal?: AbortSignal;
@@ -29,10 +30,13 @@ export interface RunningCommand {
 
 /** A command that may still have processes. */
 interface Tracked {
+  /** Each try at starting it has its own. */
+  id: number;
+  restartsLeft: number;
   readonly launcher: ChildProcess;
-  readonly owner: string;
-  readonly program: string | undefined;
+  readonly command: Command;
   readonly onStdout: StartOptions["onStdout"];
+  readonly keepsStdinOpen: boolean;
   readonly result: Deferred<CommandResult>;
   readonly gone: Deferred<void>;
   readonly takers: ((text: string) => void)[];
@@ -62,19 +66,19 @@ export class Launcher {
   /** `run`, for a command that is read, written to or stopped while it runs. */
   start(command: Command, { signal, onStdout, keepsStdinOpen = false }: StartOptions = {}): RunningCommand {
     signal?.throwIfAborted();
-    const id = ++this.lastId;
     const tracked: Tracked = {
+      id: 0,
+      restartsLeft: MAX_RESTARTS,
       launcher: this.child ?? this.startChild(),
-      owner: command.owner,
-      program: command.argv[0],
+      command,
       onStdout,
+      keepsStdinOpen,
       result: deferred(),
       gone: deferred(),
       takers: [],
     };
-    this.tracked.set(id, tracked);
-    this.send({ type: "start", id, command, streamsStdout: onStdout !== undefined, keepsStdinOpen });
-    const end = (): Promise<void> => this.end(id);
+    this.order(tracked, command);
+    const end = (): Promise<void> => this.end(tracked);
     signal?.addEventListener("abort", end);
     return {
       result: tracked.result.promise.finally(async () => {
@@ -82,12 +86,12 @@ export class Launcher {
         if (signal?.aborted) await tracked.gone.promise;
         signal?.throwIfAborted();
       }),
-      write: (text) => this.send({ type: "write", id, text }),
+      write: (text) => this.send({ type: "write", id: tracked.id, text }),
       takeOutput: () =>
         new Promise((resolve) => {
-          if (!this.tracked.has(id)) return resolve("");
+          if (!this.tracked.has(tracked.id)) return resolve("");
           tracked.takers.push(resolve);
-          this.send({ type: "take", id });
+          this.send({ type: "take", id: tracked.id });
         }),
       end,
     };
@@ -100,22 +104,48 @@ export class Launcher {
 
   async endOwnedBy(owner: string): Promise<void> {
     const endings: Promise<void>[] = [];
-    for (const [id, tracked] of this.tracked) if (tracked.owner === owner) endings.push(this.end(id));
+    for (const tracked of this.tracked.values()) if (tracked.command.owner === owner) endings.push(this.end(tracked));
     await Promise.all(endings);
   }
 
   /** Ends every command, then the launcher. */
   async close(): Promise<void> {
-    await Promise.all([...this.tracked.keys()].map((id) => this.end(id)));
+    await Promise.all([...this.tracked.values()].map((tracked) => this.end(tracked)));
     const child = this.child;
     this.child = undefined;
     child?.kill("SIGKILL");
     await this.childEnded;
   }
 
-  private async end(id: number): Promise<void> {
-    this.send({ type: "end", id });
-    await this.tracked.get(id)?.gone.promise;
+  private order(tracked: Tracked, command: Command): void {
+    const { onStdout, keepsStdinOpen } = tracked;
+    tracked.id = ++this.lastId;
+    this.tracked.set(tracked.id, tracked);
+    this.send({ type: "start", id: tracked.id, command, streamsStdout: onStdout !== undefined, keepsStdinOpen });
+  }
+
+  /** Tries again a command that never ran, unless it has been told to end. */
+  private restart(tracked: Tracked, result: CommandResult): void {
+    const { command } = tracked;
+    this.tracked.delete(tracked.id);
+    for (const taker of tracked.takers.splice(0)) taker("");
+    try {
+      const argv = tracked.restartsLeft-- > 0 && !result.timedOut && command.argvAgain?.();
+      if (argv) {
+        this.order(tracked, { ...command, argv });
+        return;
+      }
+      tracked.result.resolve({ ...result, exitCode: 1, signal: undefined });
+    } catch (error) {
+      tracked.result.reject(error);
+    }
+    tracked.gone.resolve();
+  }
+
+  private async end(tracked: Tracked): Promise<void> {
+    tracked.restartsLeft = 0;
+    this.send({ type: "end", id: tracked.id });
+    await tracked.gone.promise;
   }
 
   private send(order: Order): void {
@@ -156,12 +186,16 @@ export class Launcher {
         break;
       case "exited":
         if (tracked.family) tracked.family.hasLeaderExited = true;
+        if (tracked.command.argvAgain && report.result.signal === `SIG${NOT_STARTED}`) {
+          this.restart(tracked, report.result);
+          break;
+        }
         tracked.result.resolve(report.result);
         if (report.isGone) this.forget(report.id, tracked);
         break;
       case "failed":
         tracked.result.reject(
-          new Fault("tool_failed", `Could not start ${tracked.program}: ${report.reason}.`, { remedy: "" }),
+          new Fault("tool_failed", `Could not start ${tracked.command.argv[0]}: ${report.reason}.`, { remedy: "" }),
         );
         this.forget(report.id, tracked);
         break;

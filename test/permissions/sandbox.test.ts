@@ -134,6 +134,38 @@ describe.skipIf(lacks("bwrap", "--unshare-all", "--ro-bind", "/", "/", "true"))(
     expect((await launcher.run(command)).stdout).not.toMatch(/secret|ran\n/);
   });
 
+  test("a command runs once, and confined, when paths that are mounted over go away as it starts", async () => {
+    const going = ["app/.env.local", ".envrc", "private", "../home/.npmrc", "../home/.ssh"];
+    const files = ["app/.env.local", ".envrc", "private/a", "../home/.npmrc", "../home/.ssh/id", ".env"];
+    const { world, policy, launcher, commandFor } = sandboxed(
+      Object.fromEntries(files.map((name) => [name, "secret"])),
+      { deny: ["Read(private/**)"] },
+    );
+    const socket = join(world.home, "agent.sock");
+    await listen({ path: socket });
+    const runWithout = async (names: string[], script: string) => {
+      const command = await policy.confine(commandFor(script));
+      for (const name of names) rmSync(world.path(name), { recursive: true });
+      return launcher.run(command);
+    };
+    expect(await runWithout([socket], "echo ran; echo >> runs")).toMatchObject({ exitCode: 0, stdout: "ran\n" });
+    const { stdout } = await runWithout(going, "echo >> runs; cat .env; echo x > .envrc");
+    expect(stdout).toMatch(/^cat: .env: Permission denied\n.*\.envrc is protected/);
+    expect([readdirSync(world.project).sort(), readdirSync(world.path("app"))]).toEqual([[".env", "app", "runs"], []]);
+    expect(world.read("runs")).toBe("\n\n");
+  });
+
+  test("no way of failing makes a command run again, and a sandbox that cannot start says why", async () => {
+    const { world, run, policy } = sandboxed({ "../home/.ssh/inner/id": "" });
+    for (const end of ["exit 1", "kill -USR2 $$", "kill -USR2 0", "echo >&8 || echo >&7"])
+      expect((await run(`echo >> runs; ${end}`)).exitCode).not.toBe(0);
+    expect(await run("echo ran", policy, world.path("../home/.ssh/inner"))).toMatchObject({
+      exitCode: 1,
+      stdout: expect.stringMatching(/^bwrap: Can't chdir.*\n$/),
+    });
+    expect(world.read("runs")).toBe("\n".repeat(4));
+  });
+
   test("a cancelled command cannot leave a protected file behind", async () => {
     const { world, policy, launcher, commandFor } = sandboxed({});
     const running = launcher.start(await policy.confine(commandFor("trap '' TERM; : > .mcp.json; sleep 600")));

@@ -1,6 +1,7 @@
 import { dirname, join } from "node:path";
 import { below, entryAt, isFolder, isInside } from "../../core/paths.ts";
-import { WATCH_LIST } from "../../state/sandbox-records.ts";
+import type { Command } from "../../launcher/command.ts";
+import { WATCH_LIST, type Watched } from "../../state/sandbox-records.ts";
 import { hostSockets, selfMountEntries } from "./host-tables.ts";
 import type { Layout } from "./layout.ts";
 import { INNER, OUTER } from "./shell-scripts.ts";
@@ -35,7 +36,7 @@ const REPLACED_FOLDERS = ["/tmp", "/var/tmp", "/run"];
 type Kind = "replaced" | "read" | "write" | "guarded" | "hidden";
 
 /** Outer paths first, and only the mounts that change something. Of two for one path, the stricter holds. */
-function mountsOf({ layout, needed }: Enclosure): Map<string, Kind> {
+function mountsOf({ layout, needed }: Enclosure, sockets: readonly string[]): Map<string, Kind> {
   const replaced = REPLACED_FOLDERS.filter((path) => isFolder(path));
   // A project in /tmp keeps its surroundings, read-only, as it would anywhere else.
   const surroundings = needed.flatMap((path) =>
@@ -50,7 +51,7 @@ function mountsOf({ layout, needed }: Enclosure): Map<string, Kind> {
     ["write", layout.writable],
     ["read", layout.readOnly],
     ["guarded", layout.guarded],
-    ["hidden", [...layout.hidden, ...hostSockets()]],
+    ["hidden", [...layout.hidden, ...sockets]],
   ];
   const wanted = new Map(lists.flatMap(([kind, paths]) => paths.map((path): [string, Kind] => [path, kind])));
   const mounts = new Map<string, Kind>();
@@ -76,10 +77,22 @@ function writable(folder: string, pinned: readonly string[]): string[] {
   return [...bind, ...pins.sort((a, b) => b.length - a.length).flatMap((path) => ["--tmpfs", path]), ...bind];
 }
 
-export function inBubblewrap(bwrap: string, enclosure: Enclosure, argv: readonly string[]): string[] {
+/** Bubblewrap fails when a path goes away before its mount is made. The next try leaves out what has gone. */
+export function inBubblewrap(
+  bwrap: string,
+  enclosure: Enclosure,
+  argv: readonly string[],
+): Pick<Command, "argv" | "argvAgain"> {
+  // Listed once, or on a busy machine each try would bring new ones to lose.
+  const sockets = hostSockets();
+  const argvAgain = (): string[] => wordsFor(bwrap, enclosure, sockets, argv);
+  return { argv: argvAgain(), argvAgain };
+}
+
+function wordsFor(bwrap: string, enclosure: Enclosure, sockets: readonly string[], argv: readonly string[]): string[] {
   const { layout, scratch, network, mounted = [] } = enclosure;
   const options = [...ISOLATION, ...(network ? ["--share-net"] : [])];
-  const mounts = [...mountsOf(enclosure)];
+  const mounts = [...mountsOf(enclosure, sockets)];
   const temp = ["--bind", join(scratch, "tmp")];
   const emptied: string[] = [];
   for (const [path, kind] of mounts) {
@@ -94,10 +107,15 @@ export function inBubblewrap(bwrap: string, enclosure: Enclosure, argv: readonly
     }
   }
   options.push(...mounted, ...emptied.flatMap((path) => ["--remount-ro", path]));
-  const watched = layout.watched.flatMap(({ path, target = "" }) => [path, target]);
+  const points = mounts.flatMap(([path, kind]) => (kind === "hidden" ? path : []));
+  // What has gone has no mount to protect it, and must not be made anew.
+  const gone = layout.guarded
+    .filter((path) => !entryAt(path) && entryAt(dirname(path)))
+    .map((path): Watched => ({ path }));
+  const watched = [...layout.watched, ...gone].flatMap(({ path, target = "" }) => [path, target]);
   const expected = selfMountEntries(mounts.flatMap(([path, kind]) => (kind === "guarded" ? path : [])));
   return [
-    ...["/bin/sh", "-c", OUTER, enclosure.setAsideFolder, join(scratch, WATCH_LIST), ...watched, "--"],
+    ...["/bin/sh", "-c", OUTER, enclosure.setAsideFolder, join(scratch, WATCH_LIST), ...watched, "--", ...points, "--"],
     ...[...(network ?? []), bwrap, ...options, "--chdir", enclosure.cwd, "--"],
     ...["/bin/sh", "-c", INNER, "sandbox", ...expected, "--", ...argv],
   ];

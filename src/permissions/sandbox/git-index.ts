@@ -34,8 +34,8 @@ export async function indexWithoutHidden(
     mkdirSync(folder, { recursive: true });
     const mounted = ["--bind", folder, "/run/index"];
     const script = ["/bin/sh", "-c", SKIP_HIDDEN, index, ...hidden];
-    const argv = inBubblewrap(bwrap, { ...enclosure, mounted, cwd: top }, script);
-    copy = { key, isReady: succeeds(workspace, argv, workspace.ground.options.env) };
+    const { argv, argvAgain } = inBubblewrap(bwrap, { ...enclosure, mounted, cwd: top }, script);
+    copy = { key, isReady: succeeds(workspace, argv, { argvAgain, env: workspace.ground.options.env }) };
     copies.set(workspace, copy);
   }
   const source = join(folder, "index");

@@ -81,8 +81,8 @@ export class Sandbox {
     };
     const mounted = await indexWithoutHidden(workspace, program, enclosure);
     const network = hasNetwork ? [] : loopbackOf(command.owner);
-    const argv = inBubblewrap(program, { ...enclosure, mounted, network }, command.argv);
-    return { ...command, env, argv, graceMs: TIDYING_MS };
+    const wrapped = inBubblewrap(program, { ...enclosure, mounted, network }, command.argv);
+    return { ...command, ...wrapped, env, graceMs: TIDYING_MS };
   }
 
   async close(): Promise<void> {
