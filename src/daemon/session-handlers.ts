@@ -84,6 +84,6 @@ export const sessionHandlers = {
     const held = await claim(host.home, crewOf(id), host.presence);
     if (!("release" in held)) throw stillWorking(crewOf(id));
     const { undoTurn } = await import("../orchestrator/undo.ts");
-    return undoTurn(host.home, id).finally(held.release);
+    return undoTurn(host, id).finally(held.release);
   },
 } satisfies Partial<Handlers>;

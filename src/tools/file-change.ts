@@ -7,6 +7,7 @@ import {
   fstatSync,
   mkdirSync,
   openSync,
+  realpathSync,
   renameSync,
   rmSync,
   type Stats,
@@ -19,8 +20,9 @@ import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { errnoOf } from "../core/fault.ts";
 import { destinationOf } from "../core/paths.ts";
-import { hashOf } from "../core/text.ts";
+import { hashOf, oneLine } from "../core/text.ts";
 import type { FileChange } from "../core/tool-result.ts";
+import type { Launcher } from "../launcher/launcher.ts";
 import { chunksOf, contentOf, SMALL_BYTES, startHash } from "./file-content.ts";
 import { refusal } from "./refusal.ts";
 
@@ -67,7 +69,7 @@ const draftOf = (path: string, hash: string): string =>
 export const discardDraft = ({ path, afterHash }: FileChange): Promise<void> =>
   inTurn(path, () => unlink(draftOf(path, afterHash))).catch(() => {});
 
-function copyOwnerAndMode(fd: number, { uid, gid, mode }: Stats): void {
+function copyOwner(fd: number, { uid, gid }: Stats): void {
   const draft = fstatSync(fd);
   // Only root can give a file away. Anyone else keeps at least its group, or fails.
   const owner = process.geteuid?.() === 0 ? uid : draft.uid;
@@ -76,7 +78,28 @@ function copyOwnerAndMode(fd: number, { uid, gid, mode }: Stats): void {
   } catch {
     throw refusal("Replacing the file would lose its owner or group.", "Rewrite it in place with Bash.");
   }
-  fchmodSync(fd, mode & 0o7777);
+}
+
+/** Under a Linux ACL the group's bits are its mask. Without the ACL, they would become the group's own rights. */
+const mayHideAcl = ({ mode }: Stats): boolean => process.platform === "linux" && ((mode >> 3) & ~mode & 0o7) !== 0;
+
+/** Node has no call for this. The draft is named by its descriptor, which no command can swap for a link. */
+async function copyAcl(path: string, fd: number, launcher: Launcher): Promise<void> {
+  const { exitCode, stderr } = await launcher.run({
+    argv: ["cp", "--attributes-only", "--preserve=mode", "--", path, `${realpathSync("/proc/self")}/fd/${fd}`],
+    cwd: "/",
+    // Not the client's, which may hold an agent's folders. The last is NixOS's.
+    env: { PATH: "/usr/bin:/bin:/run/current-system/sw/bin" },
+    owner: "file-change",
+    timeoutMs: 60_000,
+    maxOutputBytes: 4096,
+    leavesNothing: true,
+  });
+  if (exitCode === 0) return;
+  throw refusal(
+    `Replacing the file could widen its group's rights, since cp could not copy them: ${oneLine(stderr, 200)}`,
+    "Rewrite it in place with Bash, or install GNU coreutils.",
+  );
 }
 
 export interface Version {
@@ -102,6 +125,7 @@ export async function replaceFile(
   path: string,
   expected: Version | undefined,
   { content, hash }: { content: Buffer; hash: string },
+  launcher: Launcher,
 ): Promise<boolean> {
   if (destinationOf(path) !== path) return false;
   if (!expected) mkdirSync(dirname(path), { recursive: true });
@@ -112,7 +136,11 @@ export async function replaceFile(
   try {
     if (content.length <= SMALL_BYTES) writeFileSync(fd, content);
     else await writeAsync(fd, content);
-    if (expected) copyOwnerAndMode(fd, expected.stats);
+    if (expected) {
+      copyOwner(fd, expected.stats);
+      if (mayHideAcl(expected.stats)) await copyAcl(path, fd, launcher);
+      fchmodSync(fd, expected.stats.mode & 0o7777);
+    }
     await syncData(fd);
     // Checked last, with no wait before the rename, so that a save made during any earlier wait survives.
     if (!(await isStill(path, expected))) return false;
@@ -126,12 +154,10 @@ export async function replaceFile(
 }
 
 /** Puts back what a change replaced, unless the file has changed since. Safe to repeat. */
-export function revertChange({
-  path,
-  beforeHash,
-  afterHash,
-  reverse,
-}: FileChange): Promise<"reverted" | "changed-since"> {
+export function revertChange(
+  { path, beforeHash, afterHash, reverse }: FileChange,
+  launcher: Launcher,
+): Promise<"reverted" | "changed-since"> {
   return inTurn(path, async () => {
     const hash = await hashOfFile(path);
     if (hash === beforeHash) return "reverted";
@@ -150,7 +176,7 @@ export function revertChange({
     ]);
     const isReverted =
       hashOf(content) === beforeHash &&
-      (await replaceFile(path, { content: current, stats }, { content, hash: beforeHash }));
+      (await replaceFile(path, { content: current, stats }, { content, hash: beforeHash }, launcher));
     return isReverted ? "reverted" : "changed-since";
   });
 }

@@ -120,7 +120,7 @@ export function defineFileTool<Input extends { file_path: string }>({
         signal.throwIfAborted();
         await context.recordChange({ path, beforeHash, afterHash: hash, reverse: before && reverseOf(before, after) });
         signal.throwIfAborted();
-        if (!(await replaceFile(path, version, { content: after, hash }))) throw stale(name);
+        if (!(await replaceFile(path, version, { content: after, hash }, caller.launcher))) throw stale(name);
         const display = { summary: detail, diff: diffOf(name, before, after, DISPLAY_DIFF_CHARS) };
         return { text: `${verb} ${name} (${detail}).`, display, effects };
       });

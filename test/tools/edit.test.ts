@@ -4,7 +4,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { revertChange } from "../../src/tools/file-change.ts";
 import { diffOf } from "../../src/tools/file-diff.ts";
-import { agentWith } from "./agent.ts";
+import { agentWith, launcher } from "./agent.ts";
 
 const bytes = (text: string) => Buffer.from(text, "latin1");
 
@@ -90,7 +90,7 @@ test("any edit does to the text what Read showed, and can be reverted to the byt
       caller.seenFiles.clear();
       await edit("f", old, fresh, true);
       expect(lf(world.read("f"))).toBe(lf(before).split(old).join(fresh));
-      expect(await revertChange(changes.at(-1))).toBe("reverted");
+      expect(await revertChange(changes.at(-1), launcher)).toBe("reverted");
       expect(world.read("f")).toBe(before);
     }),
     { seed: 1, numRuns: 80 },

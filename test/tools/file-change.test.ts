@@ -1,9 +1,11 @@
+import { execFileSync } from "node:child_process";
 import { chmodSync, linkSync, lstatSync, readdirSync, statSync, symlinkSync, utimesSync } from "node:fs";
 import { expect, test } from "vitest";
 import { Fault } from "../../src/core/fault.ts";
 import { hashOf } from "../../src/core/text.ts";
 import { hashOfFile, revertChange } from "../../src/tools/file-change.ts";
-import { agentIn, agentWith } from "./agent.ts";
+import { lacks } from "../support/needs.ts";
+import { agentIn, agentWith, launcher } from "./agent.ts";
 
 const EDIT = { file_path: "f", old_string: "one", new_string: "two" };
 
@@ -20,6 +22,23 @@ test("a mode stays, a link stays a link, and hard links are not parted", async (
   expect(["link", "dangling"].map((name) => lstatSync(world.path(name)).isSymbolicLink())).toEqual([true, true]);
   expect((await edit("first", "one", "two")).text).toMatch(/2 hard links/);
   expect(["script", "target", "unborn", "first"].map(world.read)).toEqual(["two", "two", "two", "one"]);
+});
+
+test.skipIf(lacks("setfacl", "--version"))("an ACL outlasts Edit, Write and undo, and none is gained", async () => {
+  const { world, edit, call, changes } = agentWith({ f: "one", plain: "one" });
+  const run = (...words: string[]) => execFileSync(words[0], words.slice(1), { cwd: world.project, encoding: "utf8" });
+  run("setfacl", "--set", "u::rw,u:1234:rw,g::-,o::-", "f");
+  chmodSync(world.path("plain"), 0o640);
+  run("setfacl", "-m", "default:u:4321:rw", ".");
+  const rights = () => run("getfacl", "f", "plain");
+  const before = rights();
+  await call("Read", { file_path: "f" });
+  await edit("plain", "one", "two");
+  await edit("f", "one", "two");
+  await call("Write", { file_path: "f", content: "three" });
+  expect([world.read("f"), world.read("plain"), rights()]).toEqual(["three", "two", before]);
+  for (const change of changes.toReversed()) await revertChange(change, launcher);
+  expect([world.read("f"), world.read("plain"), rights()]).toEqual(["one", "one", before]);
 });
 
 test.skipIf(process.geteuid() === 0)("a read-only file is refused, though its folder is writable", async () => {
@@ -93,7 +112,7 @@ test("reverting undoes a change once, and leaves a later one alone", async () =>
   await call("Write", { file_path: "new", content: "" });
   await edit("g", "one", "two");
   world.write("g", "the user's");
-  const outcomes = await Promise.all([...changes, changes[0]].map(revertChange));
+  const outcomes = await Promise.all([...changes, changes[0]].map((change) => revertChange(change, launcher)));
   expect(outcomes).toEqual(["reverted", "reverted", "changed-since", "reverted"]);
   expect(readdirSync(world.project).map(world.read)).toEqual(["one", "the user's"]);
   expect(await hashOfFile(world.path("new"))).toBeNull();
