@@ -1,4 +1,5 @@
 import { createInterface, type Interface } from "node:readline";
+import { setTimeout as sleep } from "node:timers/promises";
 import { type Asked, Questions } from "../client/questions.ts";
 import { describeFault, faultData } from "../core/fault.ts";
 import type { Connection } from "../daemon/connection.ts";
@@ -8,6 +9,12 @@ import { report } from "./output.ts";
 
 /** Lines that the terminal had buffered arrive at once, and were typed before the question could be read. */
 const TYPED_AHEAD_MS = 250;
+const STEP_MS = 25;
+
+/** In steps, with stdin read between them: a stall of the process, however long, uses up only one. */
+async function typedAheadRead(): Promise<void> {
+  for (let waited = 0; waited < TYPED_AHEAD_MS; waited += STEP_MS) await sleep(STEP_MS);
+}
 
 /**
  * Asks a connection's questions on a plain terminal, one group at a time. Returns a function that stops it.
@@ -19,15 +26,19 @@ export function askAtTerminal(
   onOtherLine?: (line: string) => void,
 ): () => void {
   const questions = new Questions(waiting);
-  let shown: { question: Asked; at: number; replies: string[] } | undefined;
+  let shown: { question: Asked; isOpen: boolean; replies: string[] } | undefined;
   const listen = (): Interface => createInterface({ input: process.stdin, terminal: false }).on("line", answerWith);
   let lines = onOtherLine && listen();
 
   function showNext(): void {
     if (shown && questions.current.includes(shown.question)) return;
     const [question] = questions.current;
-    shown = question && { question, at: performance.now(), replies: [] };
-    if (!question) return;
+    shown = question && { question, isOpen: false, replies: [] };
+    if (!question || !shown) return;
+    const opening = shown;
+    void typedAheadRead().then(() => {
+      opening.isOpen = true;
+    });
     lines ??= listen();
     const [asked] = askedIn(question);
     report(
@@ -38,7 +49,7 @@ export function askAtTerminal(
   }
 
   function answerWith(line: string): void {
-    if (!shown || performance.now() - shown.at < TYPED_AHEAD_MS) {
+    if (!shown?.isOpen) {
       onOtherLine?.(line);
       return;
     }

@@ -87,7 +87,7 @@ terminalTest("a dumb terminal gets plain lines, and can still answer", async () 
   terminal.enter("Go");
   await terminal.sees("Type y (yes)");
   // Lines that come at once count as typed ahead.
-  await new Promise((done) => setTimeout(done, 400));
+  await until(() => terminal.press("Enter") ?? /Type y \(yes\).*Type y \(yes\)/s.test(terminal.text()));
   terminal.enter("y");
   await terminal.sees("Made it");
   terminal.press("C-d");
