@@ -49,14 +49,26 @@ export interface Definition extends Pick<z.infer<typeof Entry>, "changesFiles" |
   target: Program | Remote;
 }
 
-/** Fills in `${NAME}` and `${NAME:-default}`. As in a shell, the default also replaces an empty value. */
-export const expand = (text: string, env: Environment): string =>
-  text.replace(/\$\{([A-Za-z_]\w*)(?::-([^{}]*))?\}/g, (_, name: string, fallback?: string) => {
-    const given = Object.hasOwn(env, name) ? env[name] : undefined;
-    const value = given || (fallback ?? given);
-    if (value === undefined) throw new Error(`the variable ${name} is not set`);
-    return value;
-  });
+/** Fills in `${NAME}` and `${NAME:-default}`. As in a shell, a default also replaces an empty value, and may hold more. */
+export function expand(text: string, env: Environment): string {
+  const pieces = text.split(/(\$\{[A-Za-z_]\w*(?:\}|:-)|\})/).reverse();
+  /** Reads to the end of the text, or of the default of `outer`. A default that is not used needs no values. */
+  function fill(isUsed: boolean, outer?: string): string {
+    let filled = "";
+    for (let piece = pieces.pop(); piece !== undefined; piece = pieces.pop()) {
+      if (outer && piece === "}") return filled;
+      const [, name, end] = /^\$\{([A-Za-z_]\w*)(\}|:-)$/.exec(piece) ?? [];
+      const given = name && Object.hasOwn(env, name) ? env[name] : undefined;
+      const fallback = end === ":-" ? fill(isUsed && !given, name) : given;
+      const value = name ? given || fallback : piece;
+      if (value === undefined && isUsed) throw new Error(`the variable ${name} is not set`);
+      filled += value ?? "";
+    }
+    if (outer) throw new Error(`the default of ${outer} has no closing brace`);
+    return filled;
+  }
+  return fill(true);
+}
 
 /** `.`, `./x` and `--root=../x` still lead to the project, unless they are the code to run. */
 function anchored([command = "", ...args]: readonly string[], project: string): string[] {

@@ -24,7 +24,15 @@ test.each([
   ["#{A}/#{A}", "$&/$&"],
   ["#{B:-http://x:1}", "http://x:1"],
   ["#{EMPTY:-d}|#{EMPTY}|#{B:-}", "d||"],
+  ["#{A:-#{B}}|#{B:-#{A}}", "$&|$&"],
   ["$A #{toString:-own}", "$A own"],
 ])("%s expands to %s, with # for $", (text, expected) => {
   expect(expand(text.replaceAll("#", "$"), { A: "$&", EMPTY: "" })).toBe(expected);
+});
+
+test.each([
+  ["#{B:-#{C}}", "C is not set"],
+  ["#{B:-#{C:-x}", "B has no closing brace"],
+])("%s is refused, with # for $", (text, cause) => {
+  expect(() => expand(text.replaceAll("#", "$"), {})).toThrow(cause);
 });

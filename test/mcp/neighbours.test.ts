@@ -50,8 +50,13 @@ test("variables in an entry are filled in as bash fills them in", () => {
   const world = createWorld();
   const env = { A: `$& ${variable("B")}`, EMPTY: "" };
   const plain = textOf([..."a :-/=é"], 3);
-  const withDefault = fc.tuple(fc.constantFrom("A", "EMPTY", "UNSET"), plain).map((parts) => parts.join(":-"));
-  const piece = fc.oneof(plain, fc.oneof(fc.constantFrom("A", "EMPTY"), withDefault).map(variable));
+  const pieceOf = (depth: number) => {
+    if (depth === 0) return plain;
+    const inner = fc.array(pieceOf(depth - 1), { maxLength: 2 }).map((all) => all.join(""));
+    const withDefault = fc.tuple(fc.constantFrom("A", "EMPTY", "UNSET"), inner).map((parts) => parts.join(":-"));
+    return fc.oneof(plain, fc.oneof(fc.constantFrom("A", "EMPTY"), withDefault).map(variable));
+  };
+  const piece = fc.oneof({ arbitrary: pieceOf(3), weight: 5 }, { arbitrary: fc.constant("}"), weight: 1 });
   const texts = fc
     .sample(fc.array(piece, { maxLength: 4 }), { seed: 5, numRuns: 300 * SCALE })
     .map((all) => all.join(""));
