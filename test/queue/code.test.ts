@@ -1,6 +1,6 @@
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { readdirSync } from "node:fs";
+import { chmodSync, readdirSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { Queue } from "bullmq";
@@ -70,6 +70,25 @@ describe.skipIf(lacksRedis || lacks("bwrap", "--version"))("a worker", () => {
     world.git("remote", "set-url", "origin", world.remote.replace("remote.git", "missing.git"));
     await run("second");
     await world.launched.says("missing.git");
+  });
+
+  test("sends a job's remote no credentials that are for every host, and still gets the code", async () => {
+    const world = await withRemote([{ id: "a", prompt: "$ cp README.md copy" }]);
+    const askpass = world.write("../askpass", "#!/bin/sh\ncase $1 in User*) echo worker ;; *) echo letmein ;; esac\n");
+    chmodSync(askpass, 0o755);
+    const header = `extraHeader = Authorization: Basic ${btoa(LOGIN)}`;
+    const helper = 'helper = "!f() { echo username=worker; echo password=letmein; }; f"';
+    async function fetchesWith(config: string) {
+      world.launched.world.write("../home/.gitconfig", config);
+      world.git("update-ref", "refs/remotes/origin/main", world.commit("new.txt", config));
+      world.git("push", "-q", "../remote.git", "main");
+      expect((await world.batch("--fresh")).status).toBe(0);
+      return world.fetched.splice(0).length;
+    }
+    for (const config of [`[http]\n${header}`, `[credential]\n${helper}`, `[core]\naskPass = ${askpass}`])
+      expect(await fetchesWith(config), config).toBe(0);
+    await world.launched.says("Set credential.URL.helper");
+    expect(await fetchesWith(`[http "${world.remote}"]\n${header}`)).toBe(1);
   });
 
   test("gives a job no code that its submitter does not hold, fetched or cached", async () => {
