@@ -1,6 +1,7 @@
 import { expect } from "vitest";
 import { gate, jobOf, task } from "../support/gates.ts";
 import { calls, callsAll, says } from "../support/model.ts";
+import { until } from "../support/world.ts";
 import { atShell, IDLE, inClient, LISTENING, terminalTest } from "./open.ts";
 import { PROMPT } from "./terminal.ts";
 
