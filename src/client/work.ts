@@ -1,6 +1,7 @@
 import { isWithin, parentOf } from "../core/ids.ts";
 import type { Todo, ToolCall } from "../core/messages.ts";
 import { addUsage, NO_USAGE, type Usage } from "../core/usage.ts";
+import { isSpending } from "../journal/history.ts";
 import type { RecordOf } from "../journal/records.ts";
 import type { Activity, HostEvent } from "../orchestrator/events.ts";
 
@@ -89,7 +90,7 @@ export class Work {
     if (!agent) return;
     this.applyToAgent(agent, event);
     if (agent === this.main) this.applyToSession(event);
-    if ("usage" in event && event.type !== "result" && event.usage) {
+    if ("at" in event && isSpending(event)) {
       agent.usage = addUsage(agent.usage, event.usage);
       this.usage = addUsage(this.usage, event.usage);
       this.turnUsage = addUsage(this.turnUsage, event.usage);

@@ -224,3 +224,17 @@ test("with a daemon, an editor joins a session under way and answers the questio
   expect(await editor.prompt(sessionId, "More")).toBe("end_turn");
   await editor.quit();
 });
+
+test("under a budget, the cost shown is what was spent, without what was set aside for each request", async () => {
+  const model = await startModel([calls("Glob", { pattern: "*" }), says("Done.")]);
+  const settings = { limits: { budgetUsd: 100 }, prices: { scripted: { input: 3, output: 15 } } };
+  const world = createWorld({ model, settings });
+  const editor = await startEditor(world);
+  const sessionId = await editor.open();
+  await editor.prompt(sessionId, "Look.");
+  const records = await world.json(["log", sessionId]);
+  const spent = records
+    .filter(({ type }) => type === "model.replied")
+    .reduce((sum, { usage }) => sum + usage.costUsd, 0);
+  expect(editor.updates(sessionId, "usage_update").at(-1).cost.amount).toBeCloseTo(spent, 9);
+});
