@@ -33,13 +33,14 @@ export async function runUserCommand(
     argv: ["bash", "-c", script],
     cwd: root,
     env: { ...withoutGitLocation(loaded.childEnv), ...UNATTENDED },
-    owner,
+    // Confined as the task's, it would share ports with the servers that the agent left running.
+    owner: crew.id,
     timeoutMs: seconds * 1000,
     maxOutputBytes: MAX_OUTPUT_BYTES,
     mergesStderr: true,
   };
   const result = await inUnsafeSlot(crew, site, async () =>
-    crew.services.launcher.run(sandbox ? await sandbox.confine(command) : command, signal),
+    crew.services.launcher.run({ ...(sandbox ? await sandbox.confine(command) : command), owner }, signal),
   );
   const printed = maskedText(result.stdout, loaded.secrets).trim();
   if (result.exitCode === 0 && !result.timedOut) return { output: tailOf(printed) || undefined };

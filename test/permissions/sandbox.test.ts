@@ -215,6 +215,18 @@ describe.skipIf(lacks("bwrap", "--unshare-all", "--ro-bind", "/", "/", "true"))(
     expect(host.connections).toBe(0);
   });
 
+  test("a task's check has a loopback of its own, so a server that its agent left running cannot answer for it", async () => {
+    const listening = `python3 -c 'import socket, sys; s = socket.create_server(("127.0.0.1", 8123)); open("up", "w"); sys.argv[1:] and s.accept()'`;
+    const model = await startModel([
+      calls("Bash", { command: `${listening} stay`, run_in_background: true }),
+      calls("Bash", { command: "until [ -e up ]; do sleep 0.02; done" }),
+      says("Done."),
+    ]);
+    const world = createWorld({ model, files: { "../tasks.json": '["Serve."]' } });
+    const { status, stdout } = await world.run(["batch", "../tasks.json", "--verify", listening, "--attempts", "1"]);
+    expect(status, stdout).toBe(0);
+  });
+
   test("a skill in the state folder runs, in a task too, and opens nothing else", async () => {
     const model = await startModel(({ step, results }) => {
       if (step !== 1) return step === 0 ? calls("Skill", { skill: "greet" }) : says("Done.");
