@@ -11,8 +11,9 @@ export function baseUrlProblem(text: string): string | undefined {
 /** The address to which a protocol's client adds its route. Providers often publish it with the route. */
 export function normaliseBaseUrl(text: string, protocol: Protocol): string {
   const { origin, pathname } = new URL(text);
-  const path = pathname.replace(/\/+/g, "/").replace(/(\/(chat\/completions|responses|messages))?\/?$/, "");
-  return origin + (protocol === "anthropic" ? path.replace(/\/v1$/, "") : path || "/v1");
+  const given = pathname.replace(/\/+/g, "/").replace(/\/$/, "") || "/v1";
+  const path = given.replace(/\/(chat\/completions|responses|messages)$/, "");
+  return origin + (protocol === "anthropic" ? path.replace(/\/v1$/, "") : path);
 }
 
 export const originOf = (url: string | undefined): string | undefined =>

@@ -16,9 +16,9 @@ export function modelFacts({ settings }: LoadedSettings, endpoint: Endpoint): Mo
   const preset = presetNamed(endpoint.provider);
   // A local server's copy of a model has neither the maker's price nor its window.
   const listed = preset && !preset.apiKeyEnv ? undefined : listedModel(endpoint.baseUrl, model);
-  const server = preset ?? PRESETS.find(({ baseUrl }) => new URL(baseUrl).port === new URL(endpoint.baseUrl).port);
-  const contextTokens =
-    settings.context.maxTokens ?? server?.contextTokens ?? listed?.context_window ?? UNKNOWN_WINDOW_TOKENS;
+  const onSamePort = PRESETS.find(({ baseUrl }) => new URL(baseUrl).port === new URL(endpoint.baseUrl).port);
+  const serverWindow = preset?.contextTokens ?? onSamePort?.contextTokens;
+  const contextTokens = settings.context.maxTokens ?? serverWindow ?? listed?.context_window ?? UNKNOWN_WINDOW_TOKENS;
   // `context.maxTokens` only starts a compaction, so a prompt can still be as long as the model allows.
   const longestPrompt = Math.max(contextTokens, listed?.context_window ?? Number.POSITIVE_INFINITY);
   const price = Object.hasOwn(settings.prices, model)

@@ -155,6 +155,7 @@ test("NO_PROXY exempts a host and those below it, however it is listed, and no h
 
 test.each([
   ["openai", "/v1/chat/completions", "/v1"],
+  ["openai", "/chat/completions", ""],
   ["openai-responses", "/api/responses/", "/api"],
   ["anthropic", "/api/v1/messages", "/api"],
 ])("for %s, a base URL that ends in the route %s does not get it twice", (protocol, given, path) => {

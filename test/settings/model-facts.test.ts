@@ -17,7 +17,8 @@ test("a listed model's window and price are known, behind a gateway too", () => 
   const unknown = { contextTokens: 180_000, acceptsImages: false };
   expect(modelFacts(loaded, { ...gateway, model: "constructor" })).toEqual(unknown);
   expect(modelFacts(loaded, { ...gateway, provider: "llamacpp", model: "deepseek-chat" })).toEqual(unknown);
-  for (const ollama of [{ provider: "ollama" }, { baseUrl: "http://box:11434/v1" }]) {
+  const baseUrl = "http://box:11434/v1";
+  for (const ollama of [{ provider: "ollama" }, { baseUrl }, { provider: "openai", baseUrl }]) {
     expect(modelFacts(loaded, { ...gateway, ...ollama, model: "qwen3" }).contextTokens).toBe(4096);
   }
 });
