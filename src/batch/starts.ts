@@ -5,13 +5,13 @@ import type { Task } from "./task.ts";
 import { type TaskRules, TaskRun } from "./task-run.ts";
 
 /** What must still hold for an unfinished start to be taken further. */
-export interface Terms {
+interface Terms {
   fingerprint: string;
   checkout?: string;
   isQueued: boolean;
 }
 
-export const isSameTask = ({ started }: Entry, { fingerprint, checkout }: Terms): boolean =>
+export const isSameTask = ({ started }: Entry, { fingerprint, checkout }: Omit<Terms, "isQueued">): boolean =>
   started.fingerprint === fingerprint && started.checkout === checkout;
 
 /** The start that an earlier run left unfinished, if it still fits. Otherwise its work is saved, and a new one made. */

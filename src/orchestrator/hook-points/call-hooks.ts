@@ -33,10 +33,8 @@ export function withHookDecision(verdict: Verdict, { hook }: OpenCall): Verdict 
   if (hook.decision === "block") return { decision: "deny", reason: `A hook blocked this call${because(hook)}` };
   const { isSafe, isConfined } = verdict;
   if (hook.decision === "ask") {
-    const reason = [`A hook asks about this call${because(hook)}`, "reason" in verdict && verdict.reason].filter(
-      Boolean,
-    );
-    return { decision: "ask", reason: reason.join(" "), rules: [], isSafe, isConfined };
+    const reason = `A hook asks about this call${because(hook)} ${"reason" in verdict ? verdict.reason : ""}`;
+    return { decision: "ask", reason: reason.trimEnd(), rules: [], isSafe, isConfined };
   }
   const stands = verdict.decision === "ask" && (verdict.rules.length === 0 || verdict.isGuarded);
   return stands ? verdict : { decision: "allow", isSafe, isConfined };

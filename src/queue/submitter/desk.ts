@@ -110,7 +110,7 @@ export class Desk {
       const report = parsed(Report, JSON.parse(json), "A worker's report");
       this.slots.set(report.worker, report.slots);
       const isKept = ticket.take(id, report, report.run !== this.run);
-      for (const text of report.notices) this.rules.crew.tell(ticket.entry.started.agentId, { type: "notice", text });
+      for (const text of report.notices) this.rules.crew.notify(text, ticket.entry.started.agentId);
       return isKept;
     } catch (error) {
       ticket.settle({ fault: Fault.from(faultData(error)) });

@@ -3,6 +3,7 @@ import type { Dispatch, OpenDispatch, Run } from "../../batch/dispatch.ts";
 import { Problems } from "../../batch/input/rows.ts";
 import type { Placement } from "../../batch/placement.ts";
 import type { BatchSpec } from "../../batch/spec.ts";
+import { isSameTask } from "../../batch/starts.ts";
 import { fingerprintOf, type Task } from "../../batch/task.ts";
 import { Fault, type FaultData, messageOf } from "../../core/fault.ts";
 import type { Usage } from "../../core/usage.ts";
@@ -26,13 +27,11 @@ export const openDispatcher: OpenDispatch = async (rules, spec, todo, placement)
   refuseWhatIsLocal(spec, todo, placement);
   const left = todo.flatMap((task) => {
     const entry = ledger.entries.get(task.id);
-    const isSame = entry?.started.fingerprint === fingerprintOf(task, spec.schema);
-    return isSame && entry.progress?.isQueued && entry.started.checkout === placement.checkoutOf(task) ? [entry] : [];
+    const terms = { fingerprint: fingerprintOf(task, spec.schema), checkout: placement.checkoutOf(task) };
+    return entry?.progress?.isQueued && isSameTask(entry, terms) ? [entry] : [];
   });
   const tickets = await Ticket.recall(rules, left);
-  const redis = await connect(spec.queue ?? "", crew.setup.loaded.context, (text) =>
-    crew.tell(crew.id, { type: "notice", text }),
-  );
+  const redis = await connect(spec.queue ?? "", crew.setup.loaded.context, (text) => crew.notify(text));
   const desk = new Desk(rules, redis);
   const dispatcher = new Dispatcher(desk, spec, placement, tickets);
   try {
