@@ -1,7 +1,15 @@
 import { existsSync } from "node:fs";
 import type { Crew } from "../orchestrator/crew.ts";
-import { branchesOf, deleteBranches, firstBranchOf, integrationBranch, notMerged } from "./git/branches.ts";
-import type { Ledger } from "./ledger.ts";
+import {
+  type Branch,
+  branchesOf,
+  deleteBranches,
+  firstBranchOf,
+  integrationBranch,
+  notMerged,
+} from "./git/branches.ts";
+import type { Repository } from "./git/repository.ts";
+import { copyOf, type Ledger } from "./ledger.ts";
 import { Workshop } from "./workshop.ts";
 
 export interface Cleaning {
@@ -26,15 +34,9 @@ export async function cleanBatch(crew: Crew, ledger: Ledger, isForced: boolean):
     const merged = await branchesOf(repository, label, repository.head);
     const tip = all.get(integration)?.commit;
     const landed = tip && (await branchesOf(repository, label, tip));
-    const copies = new Map(
-      [...ledger.entries.values()].flatMap(({ branch = "", landed }) =>
-        landed?.copy && landed.copy.of === all.get(branch)?.commit ? [[branch, landed.copy.as] as const] : [],
-      ),
-    );
-    const lacking = await notMerged(repository, label, [...copies.values()]);
-    const isCopied = (name: string): boolean => copies.has(name) && !lacking.has(copies.get(name) ?? "");
+    const copied = await branchesSavedAsCopies(repository, label, ledger, all);
     const isSaved = (name: string): boolean =>
-      merged.has(name) || isCopied(name) || Boolean(name !== integration && landed && landed.has(name));
+      merged.has(name) || copied.has(name) || Boolean(name !== integration && landed && landed.has(name));
     const savedTasks = new Set([...all.keys()].filter(isSaved).map(firstBranchOf));
     const doomed = [...all].filter(([name, { isCheckedOut }]) => {
       const unsaved = savedTasks.has(firstBranchOf(name))
@@ -48,4 +50,20 @@ export async function cleanBatch(crew: Crew, ledger: Ledger, isForced: boolean):
     cleaning.removed.push(...doomed.map(([name]) => name));
   }
   return cleaning;
+}
+
+/** Those whose change a landing copied, where the checkout or the integration branch still holds that copy. */
+async function branchesSavedAsCopies(
+  repository: Repository,
+  label: string,
+  ledger: Ledger,
+  branches: ReadonlyMap<string, Branch>,
+): Promise<Set<string | undefined>> {
+  const copies = new Map<string, string | undefined>();
+  for (const entry of ledger.entries.values()) {
+    const copy = copyOf(entry, branches.get(entry.branch ?? "")?.commit);
+    if (copy) copies.set(copy, entry.branch);
+  }
+  for (const copy of await notMerged(repository, label, [...copies.keys()])) copies.delete(copy);
+  return new Set(copies.values());
 }

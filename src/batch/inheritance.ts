@@ -4,7 +4,7 @@ import { Fault } from "../core/fault.ts";
 import { clipMiddle } from "../core/text.ts";
 import { contains, integrationBranch, notMerged, tipOf } from "./git/branches.ts";
 import type { Repository } from "./git/repository.ts";
-import type { Entry } from "./ledger.ts";
+import { copyOf, type Entry } from "./ledger.ts";
 import type { Results } from "./results.ts";
 import type { Inheritance, TaskRules } from "./task-run.ts";
 
@@ -55,11 +55,11 @@ function workBefore(after: readonly string[], checkout: string, entries: Readonl
 async function workOf(entry: Entry, repository: Repository, label: string): Promise<string | undefined> {
   const { started, branch = "", commit = "", landed } = entry;
   const tip = await tipOf(repository, branch);
-  if (tip) return tip;
-  const taken = landed?.copy?.as ?? commit;
-  if ((await notMerged(repository, label, [taken])).size === 0) return taken;
-  // Landed, and then squashed or rebased into the checkout.
-  if (landed) return undefined;
+  // A branch whose change was copied still holds the commits that landing left behind.
+  const taken = copyOf(entry, tip) ?? tip ?? commit;
+  if (taken === tip || (await notMerged(repository, label, [taken])).size === 0) return taken;
+  // With no branch: landed, and then squashed or rebased into the checkout.
+  if (landed) return tip;
   throw new Fault("git_failed", `It comes after ${started.id}, whose branch was deleted before landing.`, {
     remedy: 'Change that task to have it done again, or take it out of "after".',
   });

@@ -5,7 +5,7 @@ import type { EventOf } from "../journal/records.ts";
 import type { Crew } from "../orchestrator/crew.ts";
 import { type Branch, branchesOf, contains, integrationBranch, setBranch } from "./git/branches.ts";
 import type { Worktree } from "./git/worktree.ts";
-import type { Entry, Ledger } from "./ledger.ts";
+import { copyOf, type Entry, type Ledger } from "./ledger.ts";
 import { isSuccess } from "./result.ts";
 import { inDependencyOrder } from "./task.ts";
 import { Workshop } from "./workshop.ts";
@@ -117,11 +117,11 @@ class Lander {
   ) {}
 
   /** By its branch as it is now, since a reviewer may have added to it. */
-  async holds({ branch = "", landed, commit = "" }: Entry): Promise<boolean> {
-    const now = this.branches.get(branch)?.commit;
-    const copy = landed?.copy && (!now || now === landed.copy.of) ? landed.copy.as : undefined;
-    const isIn = (taken: string): Promise<boolean> => contains(this.worktree.repository, this.tip, taken);
-    return (await isIn(now ?? commit)) || (copy !== undefined && isIn(copy));
+  async holds(entry: Entry): Promise<boolean> {
+    const now = this.branches.get(entry.branch ?? "")?.commit;
+    const isIn = async (commit?: string): Promise<boolean> =>
+      commit !== undefined && contains(this.worktree.repository, this.tip, commit);
+    return (await isIn(now ?? entry.commit)) || isIn(copyOf(entry, now));
   }
 
   async land({ started, branch = "", base = "", landed }: Entry, { verify, signal }: Options): Promise<LandingEnd> {

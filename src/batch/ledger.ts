@@ -39,6 +39,10 @@ export interface Entry {
   followsLanded: boolean;
 }
 
+/** The commit that a landing made in place of merging a task's branch, unless the branch has since moved on to `tip`. */
+export const copyOf = ({ landed }: Entry, tip: string | undefined): string | undefined =>
+  tip === undefined || tip === landed?.copy?.of ? landed?.copy?.as : undefined;
+
 /** `b-1f.7` for that agent and for all below it. */
 export const taskAgentOf = (agentId: string): string => agentId.split(".", 2).join(".");
 

@@ -21,12 +21,14 @@ export async function batchIdFor(input: BatchInput, { env, project }: ClientCont
   const home = stateFolder(env);
   const { first, own, others } = await seriesOf(home, input.identity, project);
   const folders = new Set(input.tasks.map(({ cwd }) => cwd));
-  let [series, nearby]: (Series | undefined)[] = [own];
+  let series = own;
+  let nearby: Series | undefined;
   for (const other of others) {
-    const entries = [...(await readLedger(home, other.latest)).entries.values()];
-    // Tasks that name their folders are the same work from wherever they are run.
-    if (entries.some(({ started }) => folders.has(started.cwd))) series ??= other;
-    if (entries.length > 0 && (isInside(other.project, project) || isInside(project, other.project))) nearby = other;
+    const theirs = await foldersOf(home, other.latest);
+    // Tasks that name their folders are the same work from wherever they are run. Those that name none have moved.
+    const hasMoved = theirs.has(other.project) && !folders.has(other.project);
+    if (!hasMoved && [...theirs].some((folder) => folders.has(folder))) series ??= other;
+    if (theirs.size > 0 && (isInside(other.project, project) || isInside(project, other.project))) nearby = other;
   }
   if (!series && nearby && !isFresh) {
     throw new Fault(
@@ -43,6 +45,12 @@ export async function batchIdFor(input: BatchInput, { env, project }: ClientCont
   throw new Fault("busy", `This batch is running as ${series.latest}.`, {
     remedy: `Stop it with \`runtime cancel ${series.latest}\` before starting over.`,
   });
+}
+
+/** Where another project's batch worked. A journal that cannot be read is that project's trouble alone. */
+async function foldersOf(home: string, batchId: string): Promise<Set<string>> {
+  const { entries } = await readLedger(home, batchId).catch(() => new Ledger());
+  return new Set([...entries.values()].map(({ started }) => started.cwd));
 }
 
 /**

@@ -1,6 +1,7 @@
 // What people do to a project, a task file or a batch's branches between its runs.
-import { renameSync, rmSync } from "node:fs";
+import { appendFileSync, renameSync, rmSync } from "node:fs";
 import { expect, test } from "vitest";
+import { journalFile } from "../../src/journal/format.ts";
 import { jsonLines, until } from "../support/world.ts";
 import { obedient, write } from "./obedient.ts";
 import { batchWorld } from "./support.ts";
@@ -37,6 +38,43 @@ test("one name or file is a batch of its own in each project, and a wrong folder
   world.setTasks([{ id: "a", cwd: "project", prompt: write("a", "x") }]);
   const { id } = await runIn(here);
   expect(await runIn(there)).toMatchObject({ id, earlier: 1 });
+});
+
+test("a wrong folder redoes nothing when only some tasks name their own", async () => {
+  const world = await committed([
+    { id: "placed", cwd: "project/src", prompt: "say Hi." },
+    { id: "plain", prompt: "say Hi." },
+  ]);
+  await world.batch();
+  const below = await world.batch("--project", "src");
+  expect(below).toMatchObject({ status: 2, stderr: expect.stringContaining(`This batch ran in ${world.project}.`) });
+  expect(world.model.requests).toHaveLength(2);
+});
+
+test("a damaged journal in another project does not keep a file from running here", async () => {
+  const world = await batchWorld([{ id: "a", prompt: "say Hi." }], { files: { "../other/start": "" } });
+  const { id } = await world.json(["batch", world.file]);
+  appendFileSync(journalFile(world.state, id), "damage\n");
+  expect(await world.batch("--project", "../other")).toMatchObject({ status: 0 });
+});
+
+test("a task that comes after a copied one starts from the copy, without the work that was redone", async () => {
+  const tasks = (version) => [
+    { id: "up", prompt: write("api", version) },
+    { id: "down", prompt: write("down", "x"), after: "up" },
+    { id: "last", prompt: "$ cp api seen", after: "down", verify: "cmp api seen" },
+  ];
+  const world = await committed(tasks("old"));
+  await world.batch();
+  world.setTasks(tasks("new"));
+  await world.batch();
+  const { branch, tasks: landed } = await world.json(["land", world.file]);
+  expect(landed.map(({ status }) => status)).toEqual(["landed", "landed", "set aside"]);
+
+  await world.batch();
+  expect(world.byId().last).toMatchObject({ status: "verified", error: null });
+  await world.run(["land", world.file]);
+  expect(world.git("show", `${branch}:seen`)).toBe("new");
 });
 
 test("a success is not redone with the task before it, and landing brings none of that task's old work back", async () => {
