@@ -40,17 +40,23 @@ function isHarmless(key: string, value: string, top: string, gitFolder: string):
   return key === "ignorerevsfile" && value === ".git-blame-ignore-revs" && !entryAt(join(top, value))?.isSymbolicLink();
 }
 
+/** A file that holds a path. Bytes that are not UTF-8 would lead us to another folder than git. */
+function pointerIn(path: string): string | undefined {
+  const text = textOf(path);
+  return text?.includes("\ufffd") ? undefined : text?.replace(/(?<![\r\n])[\r\n]+$/, "");
+}
+
 /** In a worktree or a submodule, `.git` is a file that names the folder. */
 export function gitFolderOf(top: string): string {
   const dotGit = join(top, ".git");
-  const pointer = /^gitdir: (.+)\n?$/.exec(entryAt(dotGit)?.isFile() ? (textOf(dotGit) ?? "") : "")?.[1];
+  const pointer = /^gitdir: (.+)$/s.exec(entryAt(dotGit)?.isFile() ? (pointerIn(dotGit) ?? "") : "")?.[1];
   return pointer ? pathFrom(top, pointer) : dotGit;
 }
 
 /** Whether git can look at the repository whose `.git` is in `top` without running anything that the repository names. */
 export function isInertRepository(top: string): boolean {
   const gitFolder = gitFolderOf(top);
-  const shared = textOf(`${gitFolder}/commondir`)?.replace(/[\r\n]+$/, "");
+  const shared = pointerIn(`${gitFolder}/commondir`);
   if (shared === undefined || !entryAt(`${gitFolder}/HEAD`)) return false;
   const common = destinationOf(pathFrom(gitFolder, shared || "."));
   return (
