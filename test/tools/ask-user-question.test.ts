@@ -52,10 +52,10 @@ async function atTerminal(command: string) {
 }
 
 test.skipIf(lacks("tmux", "-V"))("a plain terminal puts the questions one at a time", async () => {
-  const { sees, enter, result } = await atTerminal("runtime run Work");
+  const { sees, enter, press, text, result } = await atTerminal("runtime run Work");
   await sees("1. Redis: Fast");
-  // What is typed in the first moments is taken for typing ahead.
-  await new Promise((done) => setTimeout(done, 400));
+  // What is typed in the first moments is taken for typing ahead. After them, a bare Enter repeats the question.
+  await until(() => press("Enter") ?? /1\. Redis.*1\. Redis/s.test(text()));
   enter("2");
   await sees("Which port?");
   enter("6379");

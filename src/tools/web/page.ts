@@ -5,6 +5,7 @@ import type { ToolResult } from "../../core/tool-result.ts";
 import { hostOf } from "../../permissions/private-address.ts";
 import { refusal } from "../refusal.ts";
 import { type ToolContext, textBudget } from "../tool.ts";
+import { decode } from "./charset.ts";
 import { type Download, download, MAX_BODY_BYTES } from "./download.ts";
 
 const MAX_REDIRECTS = 10;
@@ -34,17 +35,6 @@ async function follow(start: URL, { caller, signal }: ToolContext): Promise<Down
     url = new URL(next);
   }
   throw refusal(`${start} redirects more than ${MAX_REDIRECTS} times.`, "");
-}
-
-/** In the character set that the response declares, else UTF-8. */
-function decode({ body, contentType }: Download, isHtml: boolean): string {
-  const meta = isHtml ? /<meta[^>]*charset[^>]*/i.exec(body.toString("latin1", 0, 1024))?.[0] : "";
-  const label = /charset\s*=\s*["']?([\w-]+)/i.exec(`${contentType} ${meta}`)?.[1];
-  try {
-    return new TextDecoder(label).decode(body);
-  } catch {
-    return new TextDecoder().decode(body);
-  }
 }
 
 async function markdownOf(html: string, url: URL, { caller, signal }: ToolContext): Promise<string> {
