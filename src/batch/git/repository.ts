@@ -91,7 +91,7 @@ export class Repository {
         remedy: "Commit the files that tasks should start from, or run in place with --isolation none.",
       });
     }
-    [repository.gitFolder = "", repository.head = ""] = found.stdout.split("\n");
+    [, repository.gitFolder = "", repository.head = ""] = /^(.*)\n(\w+)\n$/s.exec(found.stdout) ?? [];
     return repository;
   }
 
@@ -145,7 +145,7 @@ export class Repository {
   /** Those of these folders and files that a worktree would lack. */
   async notCommitted(paths: readonly string[]): Promise<string[]> {
     // Git reads them a line at a time.
-    const inner = paths.filter((path) => path !== this.checkout && !/[\r\n]/.test(path));
+    const inner = paths.filter((path) => path !== this.checkout && !/[\r\n]/.test(relative(this.checkout, path)));
     if (inner.length === 0) return [];
     const stdin = inner.map((path) => `${this.head}:${relative(this.checkout, path)}\n`).join("");
     const types = (await this.git(["cat-file", "--batch-check=%(objecttype)"], { stdin })).split("\n");
