@@ -19,7 +19,8 @@ export interface SharedFlags {
 export const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 
 export function wholeNumber(value: string): number {
-  if (!/^[1-9]\d*$/.test(value)) throw new InvalidArgumentError("Give a whole number from 1.");
+  if (!/^[1-9]\d*$/.test(value) || !Number.isSafeInteger(Number(value)))
+    throw new InvalidArgumentError("Give a whole number from 1.");
   return Number(value);
 }
 
@@ -29,13 +30,13 @@ export function portNumber(value: string): number {
 }
 
 export function days(value: string): number {
-  if (!/^\d+d?$/.test(value)) throw new InvalidArgumentError("Give a number of days, such as 30.");
+  if (!/^\d{1,15}d?$/.test(value)) throw new InvalidArgumentError("Give a number of days, such as 30.");
   return Number.parseInt(value, 10);
 }
 
-function dollars(value: string): number {
-  const amount = Number(value.replace(/^\$/, ""));
-  if (!(amount > 0 && Number.isFinite(amount))) throw new InvalidArgumentError("Give an amount above 0, such as 2.50.");
+export function dollars(value: string): number {
+  const amount = Number(/^\$?(\d{0,15}(\.\d*)?)$/.exec(value)?.[1]);
+  if (!(amount > 0)) throw new InvalidArgumentError("Give an amount above 0, such as 2.50.");
   return amount;
 }
 

@@ -93,13 +93,17 @@ const tooLong = (name: string): Fault =>
     remedy: "Put the text in a file, and pass its name.",
   });
 
-/** What a prompt such as `/review src` calls. `/commit` also finds `git:commit`, if it is the only such one. */
+/** `commit` also finds `git:commit`, if it is the only such one. */
+export function commandNamed<T extends { name: string }>(name: string, offered: readonly T[]): T | undefined {
+  const nested = offered.filter((each) => each.name.endsWith(`:${name}`));
+  return offered.find((each) => each.name === name) ?? (nested.length === 1 ? nested[0] : undefined);
+}
+
+/** What a prompt such as `/review src` calls. */
 export function invocationIn(prompt: string, skills: readonly Skill[]): { skill: Skill; args: string } | undefined {
   const [start, typed] = /^\s*\/(\S+)/.exec(prompt) ?? [];
   if (!start || !typed) return undefined;
-  const name = typed.normalize();
   const offered = skills.filter(({ isForUser }) => isForUser);
-  const nested = offered.filter((each) => each.name.endsWith(`:${name}`));
-  const skill = offered.find((each) => each.name === name) ?? (nested.length === 1 ? nested[0] : undefined);
+  const skill = commandNamed(typed.normalize(), offered);
   return skill && { skill, args: prompt.slice(start.length).trim() };
 }

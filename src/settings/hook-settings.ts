@@ -14,8 +14,8 @@ export type HookEvent = (typeof HOOK_EVENTS)[number];
 
 /** Names parted by `|` or `,` match exactly. Anything else is a regular expression, and throws if it is a bad one. */
 export function isMatchedBy(matcher: string, name: string): boolean {
-  if (matcher.trim() === "" || matcher === "*") return true;
-  return /^[\w ,|-]+$/.test(matcher) ? matcher.split(/[ ,|]+/).includes(name) : new RegExp(matcher).test(name);
+  if (["", "*"].includes(matcher.trim())) return true;
+  return /^[\w\s,|-]+$/.test(matcher) ? matcher.split(/[\s,|]+/).includes(name) : new RegExp(matcher).test(name);
 }
 
 function isMatcher(matcher: string): boolean {

@@ -6,6 +6,7 @@ import { Fault } from "../../core/fault.ts";
 import { clock } from "../../core/figures.ts";
 import { isSessionId } from "../../core/ids.ts";
 import { undoneLines } from "../../core/undone.ts";
+import { commandNamed } from "../../extensions/skills.ts";
 import type { Composer } from "./composer.ts";
 import type { Option } from "./picker.ts";
 import type { SessionView } from "./session-view.ts";
@@ -150,11 +151,12 @@ export function runCommand(text: string, controls: Controls): false | Promise<un
     controls.print(promptBlock(text));
     return (async () => own.run(controls, argument))();
   }
+  if (commandNamed(name, controls.view.info.commands)) return false;
   const names = commandsOf(controls.view).map((command) => command.name);
   const nearest = closest(name, names);
   const isNear = distance(name, nearest) <= 2;
   // With words after it and no command like it, "/tmp is full" is a sentence.
-  if (nearest === name || (argument && !isNear)) return false;
+  if (argument && !isNear) return false;
   const remedy = isNear ? `Did you mean /${nearest}?` : "/help lists those that there are.";
   return Promise.reject(new Fault("bad_usage", `There is no command /${name}.`, { remedy }));
 }
