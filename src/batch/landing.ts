@@ -50,13 +50,15 @@ export async function landBatch(
     return { id, after: after?.filter((earlier) => known.has(earlier)), entry };
   });
   const landers = new Map<string, Lander>();
-  const notLanded = new Map<string, Landed["status"]>();
+  // An earlier task that is not among `ids` is still to be redone.
+  const pending = entries.flatMap(({ started }) => started.after ?? []).filter((id) => !known.has(id));
+  const notLanded = new Map<string, Landed["status"]>(pending.map((id) => [id, "left out"]));
   try {
-    for (const { id, after, entry } of inDependencyOrder(tasks)) {
+    for (const { id, entry } of inDependencyOrder(tasks)) {
       options.signal.throwIfAborted();
-      const { checkout } = entry.started;
+      const { checkout, after } = entry.started;
       const blocker = after?.find((earlier) => notLanded.has(earlier));
-      // Its branch holds the work of those that it comes after, so it shares their fate.
+      // It builds on the work of those that it comes after, so it shares their fate.
       const fate = blocker === undefined ? undefined : notLanded.get(blocker);
       if (fate || !isSuccess(entry.status)) notLanded.set(id, fate ?? "left out");
       if (!isSuccess(entry.status) || checkout === undefined || !entry.branch) continue;
@@ -67,14 +69,15 @@ export async function landBatch(
         : fate
           ? { status: fate, reason: `It comes after ${blocker}, which did not land.` }
           : await lander.land(entry, options);
-      const landed = { id, ...end };
-      // One that landed before its branch was deleted may be in the checkout as a squash, so it holds nothing back.
-      if (landed.reason && (fate || landed.status !== "left out" || !entry.landed)) notLanded.set(id, landed.status);
+      const { status, reason } = end;
+      // One that landed before its branch was deleted may be in the checkout as a squash.
+      const mayBeSquashed = status === "left out" && !fate && entry.landed;
+      if (reason && !mayBeSquashed) notLanded.set(id, status);
       else notLanded.delete(id);
-      if (landed.status === "set aside")
-        crew.record(crew.id, { type: "task.set_aside", id, reason: landed.reason ?? "" });
-      else if (landed.status === "landed" || (landed.status === "merged" && (entry.setAside || !entry.landed)))
-        crew.record(crew.id, { type: "task.landed", id, copy });
+      const isNewlyIn = status === "landed" || (status === "merged" && (entry.setAside || !entry.landed));
+      if (isNewlyIn) crew.record(crew.id, { type: "task.landed", id, copy });
+      if (status === "set aside") crew.record(crew.id, { type: "task.set_aside", id, reason: reason ?? "" });
+      const landed = { id, ...end };
       await crew.journal.written();
       landing.tasks.push(landed);
       options.onTask(landed);

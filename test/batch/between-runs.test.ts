@@ -77,6 +77,21 @@ test("a task that comes after a copied one starts from the copy, without the wor
   expect(world.git("show", `${branch}:seen`)).toBe("new");
 });
 
+test("a success waits to land while the task before it is being redone", async () => {
+  const tasks = (version) => [
+    { id: "up", prompt: write("api", version) },
+    { id: "down", prompt: write("down", "x"), after: "up" },
+  ];
+  const world = await committed(tasks("old"));
+  await world.batch();
+  world.setTasks(tasks("new"));
+  await world.batch("--budget-tokens", "1");
+  expect(world.statuses()).toEqual(["stopped", "done"]);
+  expect((await world.json(["land", world.file])).tasks).toEqual([
+    { id: "down", status: "left out", reason: "It comes after up, which did not land." },
+  ]);
+});
+
 test("a success is not redone with the task before it, and landing brings none of that task's old work back", async () => {
   const tasks = (name) => [
     { id: "up", prompt: write(name, "x") },
