@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { plural } from "../core/text.ts";
 import { checkRoomForBranches } from "./git/branches.ts";
 import { checkoutFinder } from "./git/repository.ts";
@@ -45,7 +45,9 @@ export async function placeTasks(
       checkRoomForBranches(repository),
     ]);
     for (const path of missing) {
-      problems.add(path, `not in the current commit of ${checkout}: commit it, leave it out, or pass --isolation none`);
+      const holder = find(dirname(path));
+      const remedy = holder === checkout ? "commit it" : `run the batch in ${holder}`;
+      problems.add(path, `not in the current commit of ${checkout}: ${remedy}, leave it out, or pass --isolation none`);
     }
     const commit = repository.head.slice(0, 8);
     if (isDirty) notices.push(`Tasks start from commit ${commit}: uncommitted changes in ${checkout} are left out.`);

@@ -226,3 +226,15 @@ test("--each keeps the tasks that renamed their own files, and refuses a file th
   rmSync(world.path("stray.js"));
   expect(jsonLines((await each()).stdout)).toMatchObject([{ id: "c.js", changedFiles: ["c.js", "c.ts"] }]);
 });
+
+test("--each takes names with spaces at their ends, and names the repository that holds a nested file", async () => {
+  const world = await committed([], { files: { " a.js": "", "a.js": "" } });
+  const each = () => world.run(["batch", "--each", "**/*.js", "--prompt", "say {{file}}.", "--out", "-"]);
+  expect(jsonLines((await each()).stdout).map(({ id }) => id)).toEqual([" a.js", "a.js"]);
+  world.write("vendor/b.js", "");
+  world.git("init", "-q", "vendor");
+  expect(await each()).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining(`batch in ${world.path("vendor")}`),
+  });
+});

@@ -13,6 +13,8 @@ export interface Defaults {
   prompt?: string;
   verify?: string;
   setup?: string;
+  /** Present when the rows are files. */
+  each?: readonly string[];
   /** Where a relative `cwd` starts. */
   fileFolder: string;
   project: string;
@@ -70,7 +72,8 @@ export function tasksOf(
     size += prompt.length + (verify?.length ?? 0) + (setup?.length ?? 0);
     if (size > MAX_INPUT_BYTES) throw tooLarge("With their templates filled, the tasks are too large");
 
-    let id = field("id");
+    // A file's name may start or end with a space.
+    let id = defaults.each ? String(values.get("id")) : field("id");
     if (id === undefined) {
       // Not from the check, so that correcting it changes a task and does not make another.
       const content = hashOf(JSON.stringify([prompt, folder])).slice(0, 10);
