@@ -33,7 +33,7 @@ export function importsIn(text: string): string[] {
       paths.add(word.replaceAll("\\ ", " ").replace(/[.,;:!?)]{1,4}$/, ""));
     }
   }
-  return [...paths].filter(Boolean).slice(0, MAX_IMPORTS);
+  return [...paths].filter(Boolean);
 }
 
 function isFile(path: string): boolean {
@@ -80,8 +80,13 @@ class Collection {
     this.bytes += Buffer.byteLength(text);
     this.contents.add(text);
     this.sections.push(`<instructions file=${JSON.stringify(this.nameOf(path))}>\n${text}\n</instructions>`);
+    const words = importsIn(text);
+    if (words.length > MAX_IMPORTS) {
+      const rest = `All from @${words[MAX_IMPORTS]} on`;
+      this.notices.push(leftOut(rest, `only the first ${MAX_IMPORTS} imports of ${this.nameOf(path)} are followed`));
+    }
     // Most such words name a person or a package, so one that names no file is no fault.
-    const imports = importsIn(text).map((word) => pathIn(dirname(path), word, this.loaded));
+    const imports = words.slice(0, MAX_IMPORTS).map((word) => pathIn(dirname(path), word, this.loaded));
     for (const imported of imports.filter((each) => !this.visited.has(each) && isFile(each))) {
       if (hops < MAX_IMPORT_HOPS) this.add(imported, fence, hops + 1);
       else this.report(imported, `it is more than ${MAX_IMPORT_HOPS} imports deep`);

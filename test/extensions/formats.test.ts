@@ -182,6 +182,22 @@ test("imports end at a cycle, at the depth and size limits, and reach outside on
   );
 });
 
+test("imports past the most that one file may have are named", () => {
+  const world = settingsWorld();
+  const names = Array.from({ length: 202 }, (_, at) => `${at + 1}.md`);
+  for (const name of names) world.write(name, name);
+  world.write("AGENTS.md", names.map((name) => `@${name}`).join("\n"));
+  const loaded = world.load();
+  const { contents, notices } = projectInstructions(
+    world.project,
+    loaded,
+    ALL_SEEN,
+    discover(loaded, ALL_SEEN).instructions,
+  );
+  expect(contents.slice(1)).toEqual(names.slice(0, 200));
+  expect(notices).toEqual([expect.stringMatching(/@201.md on is left out: .*200 imports of AGENTS.md/)]);
+});
+
 test("a project's rules are given, and one for certain paths is only named", () => {
   const world = settingsWorld();
   world.write(".claude/rules/style.md", "\uFEFF---\r\ndescription: x\r\n---\r\nUse tabs.\r\n");

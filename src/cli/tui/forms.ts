@@ -63,8 +63,10 @@ function approvalForm(question: Question): Form {
     tool === "Bash" ? "Run this command" : fileOf(question) ? "Make this change" : `Allow this call of ${tool}`;
   // The start of a long one may have scrolled out of sight.
   const isLong = lineCount > LONG_PREVIEW_LINES || preview.length > LONG_PREVIEW_CHARS;
+  const isCut = /^\[runtime cut \d+ \w+ here\]$/m.test(preview);
+  const extent = isCut ? "too long to show whole: part is cut above" : `${plural(lineCount, "line")}, all shown above`;
   return {
-    title: `${what}${isLong ? ` (${plural(lineCount, "line")}, all shown above)` : ""}?`,
+    title: `${what}${isLong ? ` (${extent})` : ""}?`,
     choices: [
       { label: "Yes, once", letter: "y", choose: () => ({ decision: "once" }) },
       ...(rules.length > 0 ? [always] : []),
