@@ -9,7 +9,6 @@ import { trimLibraries } from "./trim-libraries.ts";
 const BUNDLED_PACKAGES = new Set([
   "@langchain/core",
   "@langchain/langgraph",
-  "@langchain/langgraph-checkpoint",
   "@langchain/openai",
   "commander",
   "diff",
