@@ -1,8 +1,10 @@
 // Bundles the product into dist/. Loading LangGraph from node_modules takes ten times as long as from a bundle.
 import { chmodSync, copyFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { type BuildOptions, build, type Plugin } from "esbuild";
+import { messageOf } from "../src/core/fault.ts";
 import { hashOf } from "../src/core/text.ts";
 import { extractPrices } from "./extract-prices.ts";
+import { seedCaches } from "./seed-caches.ts";
 import { trimLibraries } from "./trim-libraries.ts";
 
 /** What every run needs goes into the bundles; all other packages load from node_modules on first use. */
@@ -133,3 +135,5 @@ await build({
   define: { ...common.define, BUILD_ID: JSON.stringify(buildId) },
 });
 chmodSync("dist/cli.cjs", 0o755);
+// The product works without them, so a machine that cannot run it here can still build it.
+await seedCaches("dist").catch((error) => console.warn(`No code caches were made: ${messageOf(error)}`));

@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { cpSync, mkdirSync, readFileSync, symlinkSync } from "node:fs";
+import { cpSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
@@ -22,7 +22,8 @@ const shell = async (world: World, cwd: string, program: string, ...args: string
 async function install(world: World) {
   const { scripts: _, dependencies, ...manifest } = JSON.parse(readFileSync(join(CHECKOUT, "package.json"), "utf8"));
   const [copy, user] = [join(world.root, "copy"), join(world.root, "user")];
-  for (const name of manifest.files) cpSync(join(CHECKOUT, name), join(copy, name), { recursive: true });
+  for (const name of manifest.files.filter((pattern) => !pattern.startsWith("!")))
+    cpSync(join(CHECKOUT, name), join(copy, name), { recursive: true });
   cpSync(join(CHECKOUT, ".gitignore"), join(copy, ".gitignore"));
   world.write(join(copy, "package.json"), JSON.stringify(manifest));
   world.write(join(user, "package.json"), '{"type": "module"}');
@@ -58,4 +59,15 @@ test("the packed package runs a batch with subagents, and serves a strict TypeSc
   const strictly = ["--strict", "--module", "nodenext", "--target", "es2022"];
   await shell(world, user, join(CHECKOUT, "node_modules/.bin/tsc"), ...strictly, "consumer.ts");
   expect(await shell(world, user, process.execPath, "consumer.js")).toBe("Double,Shout 42 HI\n");
+});
+
+test("a new state folder starts from the build's code caches, and makes its own where those do not fit", async () => {
+  const world = createWorld({ model: await startModel(() => says("Done.")), files: { "tasks.jsonl": '"Work"\n' } });
+  const RUNTIME_HOME = join(world.root, "new");
+  const batch = async (env = {}) => {
+    expect((await world.run(["batch", "tasks.jsonl", "--fresh"], { env: { RUNTIME_HOME, ...env } })).status).toBe(0);
+    return readdirSync(RUNTIME_HOME, { recursive: true }).filter((name) => /^cache\/(cli|worker)/.test(name));
+  };
+  expect(await batch()).toEqual([]);
+  expect(await batch({ NODE_OPTIONS: "--max-semi-space-size=2" })).toHaveLength(2);
 });

@@ -18,7 +18,10 @@ export function loadBundle(name: string, variant: string): Bundle {
   const folder = join(stateFolder(process.env), "cache");
   const prefix = `${name}-${variant}-${process.version}-`;
   const cacheFile = join(folder, prefix + BUILD_ID);
-  const cachedData = optional(() => readFileSync(cacheFile));
+  // One in the state folder was made because the build's was missing or did not fit, so it comes first.
+  const cachedData =
+    optional(() => readFileSync(cacheFile)) ??
+    optional(() => readFileSync(join(__dirname, "cache", prefix + BUILD_ID)));
   const script = new Script(readFileSync(filename, "latin1"), { filename, cachedData });
   const module = { exports: {} };
   script.runInThisContext()(module, module.exports, createRequire(filename), filename);

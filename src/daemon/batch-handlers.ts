@@ -25,7 +25,7 @@ async function followWhileRunning(batch: Batch, { host }: Visitor): Promise<void
 export const batchHandlers = {
   async "batch.start"({ spec, context, hearsEvents }, visitor) {
     // Each takes as long to start as all that follows here.
-    if (spec.queue === undefined) for (const service of [visitor.host.workers, visitor.host.launcher]) service.warmUp();
+    if (spec.queue === undefined) await visitor.host.workers.warmUp().then(() => visitor.host.launcher.warmUp());
     const { holdBatch } = await import("../batch/batch.ts");
     const queue = spec.queue === undefined ? undefined : await import("../queue/submitter/dispatcher.ts");
     const hold = await holdBatch(visitor.host, spec.id, context, spec.replay, visitor.tools);

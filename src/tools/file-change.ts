@@ -12,10 +12,10 @@ import {
   rmSync,
   type Stats,
   statSync,
+  unlinkSync,
   writeFile,
   writeFileSync,
 } from "node:fs";
-import { unlink } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { errnoOf } from "../core/fault.ts";
@@ -67,7 +67,7 @@ const draftOf = (path: string, hash: string): string =>
 
 /** Removes what a crash in the middle of this change may have left beside the file. */
 export const discardDraft = ({ path, afterHash }: FileChange): Promise<void> =>
-  inTurn(path, () => unlink(draftOf(path, afterHash))).catch(() => {});
+  inTurn(path, async () => unlinkSync(draftOf(path, afterHash))).catch(() => {});
 
 function copyOwner(fd: number, { uid, gid }: Stats): void {
   const draft = fstatSync(fd);

@@ -39,10 +39,10 @@ export class WorkerPool {
     return threads.reduce((sum, { performance }) => sum + performance.eventLoopUtilization().active, 0) / this.size;
   }
 
-  /** Starts a thread ahead of need, with an empty job. A failure shows when an agent needs the thread. */
-  warmUp(): void {
+  /** Resolves once a thread is starting, for an empty job. A failure there shows when an agent needs the thread. */
+  async warmUp(): Promise<void> {
     this.piscina ??= this.start();
-    this.piscina.then((piscina) => piscina.run(undefined)).catch(() => {});
+    (await this.piscina).run(undefined).catch(() => {});
   }
 
   /** Runs an agent's loop to its end. Rejects with `worker_lost` when its thread dies. */

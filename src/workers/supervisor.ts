@@ -24,8 +24,8 @@ export class Supervisor {
     return this.pool.busyMs;
   }
 
-  warmUp(): void {
-    this.pool.warmUp();
+  warmUp(): Promise<void> {
+    return this.pool.warmUp();
   }
 
   /** Running agents finish where they are. */

@@ -1,5 +1,5 @@
-import { mkdirSync, writeFileSync } from "node:fs";
-import { readdir, readFile, rm, stat } from "node:fs/promises";
+// Not "node:fs/promises", which would add 4 ms to every start.
+import { promises as fs, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { entryAt } from "../../core/paths.ts";
 import { scratchFolder, scratchFolders } from "../../state/sandbox-records.ts";
@@ -17,12 +17,12 @@ export function makeScratch(stateFolder: string, workspace: string): string {
 /** Removes the scratch folders of workspaces that are gone or long unused. What cannot go now is tried again next time. */
 export async function pruneScratch(stateFolder: string): Promise<void> {
   const parent = scratchFolders(stateFolder);
-  for (const name of await readdir(parent).catch(() => [])) {
+  for (const name of await fs.readdir(parent).catch(() => [])) {
     try {
       const note = join(parent, name, "workspace");
-      const workspace = await readFile(note, "utf8");
-      const isOver = (workspace && !entryAt(workspace)) || Date.now() - (await stat(note)).mtimeMs > KEPT_MS;
-      if (isOver) await rm(join(parent, name), { recursive: true, force: true });
+      const workspace = await fs.readFile(note, "utf8");
+      const isOver = (workspace && !entryAt(workspace)) || Date.now() - (await fs.stat(note)).mtimeMs > KEPT_MS;
+      if (isOver) await fs.rm(join(parent, name), { recursive: true, force: true });
     } catch {}
   }
 }
