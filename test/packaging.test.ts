@@ -69,5 +69,5 @@ test("a new state folder starts from the build's code caches, and makes its own 
     return readdirSync(RUNTIME_HOME, { recursive: true }).filter((name) => /^cache\/(cli|worker)/.test(name));
   };
   expect(await batch()).toEqual([]);
-  expect(await batch({ NODE_OPTIONS: "--max-semi-space-size=2" })).toHaveLength(2);
+  expect(await batch({ NODE_OPTIONS: "--stack-trace-limit=20" })).toHaveLength(2);
 });
