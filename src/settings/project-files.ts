@@ -59,7 +59,9 @@ function readDotEnv(file: string, notices: string[]): Record<string, string> {
   try {
     // The name is not ours alone: it is often a Python environment's folder.
     if (statSync(file, { throwIfNoEntry: false })?.isDirectory()) return {};
+    // Not strict: a Latin-1 comment harms no variable. But UTF-16, as PowerShell writes, would hide them all.
     text = new TextDecoder().decode(readSmallFile(file));
+    if (text.includes("\0")) throw new Error(`${file} is not UTF-8 text; save it as UTF-8.`);
   } catch (error) {
     notices.push(`${messageOf(error)} Its variables are not used.`);
     return {};

@@ -92,6 +92,17 @@ test("files load as people save them, and a folder called .env is left alone", (
   expect(world.load()).toMatchObject({ settings: { model: "模型" }, notices: [] });
 });
 
+test("a .env as Windows saves it gives its variables, or in UTF-16 names the cause", () => {
+  const modelFrom = (bytes) => {
+    const world = settingsWorld({ dotEnv: bytes });
+    const { settings, notices } = world.load({ isTrusting: true });
+    return settings.model ?? notices.join();
+  };
+  expect(modelFrom('\ufeffRUNTIME_MODEL="a"\r\n')).toBe("a");
+  expect(modelFrom(Buffer.from("# café\r\nexport RUNTIME_MODEL=a \r\n", "latin1"))).toBe("a");
+  expect(modelFrom(Buffer.from("\ufeffRUNTIME_MODEL=a\r\n", "utf16le"))).toMatch(/\.env is not UTF-8 text/);
+});
+
 test("a .env that cannot be read is named, and the rest loads", () => {
   const world = settingsWorld({ dotEnv: "#".repeat(2_000_000) });
   expect(world.load().notices).toEqual([expect.stringMatching(/\.env: .*1 MiB\. Its variables are not used/)]);

@@ -5,7 +5,7 @@ import { createWorld } from "../support/world.ts";
 export const PROJECT_FILE = ".runtime/settings.json";
 
 /** A world whose settings are loaded in this process, for tables too long to run through the CLI. */
-export function settingsWorld(layers: { user?: object; project?: object; dotEnv?: string } = {}) {
+export function settingsWorld(layers: { user?: object; project?: object; dotEnv?: string | Buffer } = {}) {
   const world = createWorld({ settings: layers.user });
   const setProject = (settings: object) => world.write(PROJECT_FILE, JSON.stringify(settings));
   if (layers.project) setProject(layers.project);
