@@ -24,8 +24,9 @@ async function followWhileRunning(batch: Batch, { host }: Visitor): Promise<void
 
 export const batchHandlers = {
   async "batch.start"({ spec, context, hearsEvents }, visitor) {
+    const { workers, launcher } = visitor.host;
     // Each takes as long to start as all that follows here.
-    if (spec.queue === undefined) await visitor.host.workers.warmUp().then(() => visitor.host.launcher.warmUp());
+    if (spec.queue === undefined) await workers.warmUp(spec.tasks.length).then(() => launcher.warmUp());
     const { holdBatch } = await import("../batch/batch.ts");
     const queue = spec.queue === undefined ? undefined : await import("../queue/submitter/dispatcher.ts");
     const hold = await holdBatch(visitor.host, spec.id, context, spec.replay, visitor.tools);

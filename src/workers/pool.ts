@@ -20,6 +20,8 @@ export interface AgentRun {
 export class WorkerPool {
   private piscina?: Promise<Threads>;
   private started?: Threads;
+  /** Agents wait for the empty jobs that start threads, which would otherwise count as load. */
+  private warming?: Promise<unknown>;
   agentCount = 0;
   peakAgentCount = 0;
   private isRetired = false;
@@ -39,10 +41,12 @@ export class WorkerPool {
     return threads.reduce((sum, { performance }) => sum + performance.eventLoopUtilization().active, 0) / this.size;
   }
 
-  /** Resolves once a thread is starting, for an empty job. A failure there shows when an agent needs the thread. */
-  async warmUp(): Promise<void> {
+  /** Resolves once threads for that many agents are starting. A failure there shows when an agent needs the thread. */
+  async warmUp(agents: number): Promise<void> {
     this.piscina ??= this.start();
-    (await this.piscina).run(undefined).catch(() => {});
+    const piscina = await this.piscina;
+    const length = Math.min(agents, this.size) - this.threadCount;
+    if (length > 0) this.warming = Promise.allSettled(Array.from({ length }, () => piscina.run(undefined)));
   }
 
   /** Runs an agent's loop to its end. Rejects with `worker_lost` when its thread dies. */
@@ -60,7 +64,7 @@ export class WorkerPool {
     this.watchdog.start();
     try {
       this.piscina ??= this.start();
-      const piscina = await this.piscina;
+      const [piscina] = await Promise.all([this.piscina, this.warming]);
       const fault = await piscina.run({ id, briefing }).catch(threadLost);
       if (fault) throw Fault.from(fault);
     } finally {
@@ -90,6 +94,11 @@ export class WorkerPool {
       idleTimeout: IDLE_THREAD_MS,
       // No queue: a parent that waits on a thread must never keep its child off it.
       concurrentTasksPerWorker: Number.MAX_SAFE_INTEGER,
+      // Piscina adds a thread only when none takes the job, and with no limit one always would.
+      loadBalancer: (_job, threads) => {
+        const [idlest = null] = threads.toSorted((a, b) => a.currentUsage - b.currentUsage);
+        return idlest?.currentUsage === 0 || threads.length === this.size ? idlest : null;
+      },
       // The default freezes an idle thread's event loop, sockets and timers included.
       atomics: "disabled",
       recordTiming: false,

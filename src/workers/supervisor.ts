@@ -24,8 +24,8 @@ export class Supervisor {
     return this.pool.busyMs;
   }
 
-  warmUp(): Promise<void> {
-    return this.pool.warmUp();
+  warmUp(agents: number): Promise<void> {
+    return this.pool.warmUp(agents);
   }
 
   /** Running agents finish where they are. */

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { acquire, Pool } from "../../src/orchestrator/pools.ts";
-import { gate, jobOf, task } from "../support/gates.ts";
+import { gate, jobOf, never, task } from "../support/gates.ts";
 import { calls, callsAll, says, startModel } from "../support/model.ts";
 import { createWorld, until } from "../support/world.ts";
 
@@ -95,4 +95,17 @@ test("a batch cannot take a daemon's last slots, and a call that gives up in the
   await expect(queued).rejects.toThrow("gave up");
   for (const release of [...batch, session]) release();
   await until(() => pool.snapshot().active + pool.snapshot().queued === 0);
+});
+
+test("a batch's tasks spread evenly over all threads, also when one was already running", async () => {
+  const model = await startModel((request) => (jobOf(request) === "first" ? says("Done.") : never()));
+  const files = { "first.jsonl": '"first"\n', "rest.jsonl": '"held"\n'.repeat(9) };
+  const world = createWorld({ model, files, settings: { concurrency: { workers: 3 } } });
+  await world.run(["start", "--detach"]);
+  await world.run(["batch", "first.jsonl"]);
+  expect((await world.json(["status"])).workers.threads).toBe(1);
+  await world.run(["batch", "rest.jsonl", "--detach"]);
+  await until(() => model.requests.length === 10);
+  const threads = (await world.json(["status"])).agents.map(({ threadId }) => threadId);
+  expect([...new Set(threads)].map((id) => threads.filter((other) => other === id).length)).toEqual([3, 3, 3]);
 });
